@@ -17,9 +17,9 @@ VERSION := $(shell sed -n 's/.*ROOFLINE_VERSION "\(.*\)"/\1/p' src/util/version.
 TARGET := $(shell $(CC) -dumpmachine 2>/dev/null || uname -m)
 ARCH := $(firstword $(subst -, ,$(TARGET)))
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
-PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -ffp-contract=off -Isrc -Imicrobench -Iinclude $(WARNINGS)
-LIBRARIES := -lyaml -lhwloc -ldw -lelf -liberty -lZydis -lpthread -ldl -lm
-HEADERS := yaml.h hwloc.h elfutils/libdwfl.h gelf.h Zydis/Zydis.h
+PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DHOST_ARCHITECTURE='"$(ARCH)"' -ffp-contract=off -Isrc -Imicrobench -Iinclude $(WARNINGS)
+LIBRARIES := -lyaml -lhwloc -ldw -lelf -liberty -lZydis -lsqlite3 -lpthread -ldl -lm
+HEADERS := yaml.h hwloc.h elfutils/libdwfl.h gelf.h Zydis/Zydis.h sqlite3.h
 
 # An old-style run path also serves the libraries' own libraries, and those that are opened later.
 ifneq ($(DEPS),)
@@ -32,8 +32,11 @@ has_header = $(shell $(CC) $(CPPFLAGS) -E -include $(1) -xc /dev/null >/dev/null
 
 SOURCES := $(sort $(wildcard src/*/*.c src/*/*/*.c microbench/*.c microbench/generic/*.c microbench/$(ARCH)/*.c))
 SOURCES := $(filter-out src/markers/%,$(SOURCES))
+SOURCES += $(or $(wildcard src/arch/$(ARCH)/host/*.c),$(wildcard src/arch/generic/host/*.c))
 ifneq ($(ARCH),x86_64)
-SOURCES := $(filter-out src/profile/instrument/%,$(SOURCES))
+SOURCES := $(filter-out src/record/translator/%,$(SOURCES))
+else
+SOURCES += $(wildcard src/record/translator/cache/*.c)
 endif
 
 # PAPI is loaded at run time, and only its header is needed here. `make setup` is about to bring it.
@@ -41,11 +44,11 @@ INSTALLS := $(filter setup setup-dev,$(MAKECMDGOALS))
 HAVE_PAPI ?= $(or $(INSTALLS),$(call has_header,papi.h))
 AGENT := $(BUILD)/agent.so
 ifneq ($(HAVE_PAPI),)
-AGENT_SOURCES := $(sort $(wildcard src/profile/papi/agent/*.c))
-SOURCES += src/profile/papi/agent/library.c
+AGENT_SOURCES := $(sort $(wildcard src/record/papi/agent/*.c))
+SOURCES += src/record/papi/agent/library.c
 PROJECT_FLAGS += -DAGENT_FILE='"$(AGENT)"'
 else
-SOURCES := $(filter-out src/profile/papi/%,$(SOURCES))
+SOURCES := $(filter-out src/record/papi/%,$(SOURCES))
 endif
 KERNEL_SOURCES := $(sort $(wildcard kernels/*.c))
 
@@ -53,7 +56,7 @@ KERNEL_SOURCES := $(sort $(wildcard kernels/*.c))
 HAVE_OPENCL ?= $(or $(INSTALLS),$(call has_header,CL/cl_layer.h))
 LAYER := $(BUILD)/layer.so
 ifneq ($(HAVE_OPENCL),)
-LAYER_SOURCES := $(sort $(wildcard src/profile/opencl/layer/*.c)) src/util/opencl.c
+LAYER_SOURCES := $(sort $(wildcard src/record/opencl/layer/*.c)) src/util/opencl.c
 KERNEL_SOURCES += src/util/opencl.c
 PROJECT_FLAGS += -DLAYER_FILE='"$(LAYER)"'
 else
@@ -103,15 +106,15 @@ $(BUILD)/obj/kernels/sparse/%.o: OBJECT_FLAGS = -O3 -g -ffp-contract=fast -fopen
 $(call objects,$(wildcard src/chart/*.c)): $(wildcard plots/*)
 $(call objects,$(wildcard src/formats/datasheet*.c)): $(wildcard src/formats/datasheets/*)
 $(call objects,$(wildcard src/tune/policy*.c)): $(wildcard src/tune/*.yaml)
-$(BUILD)/obj/src/profile/papi/builtin.o: $(wildcard src/profile/papi/recipes/*.yaml)
-$(BUILD)/obj/src/profile/papi/session.o: $(AGENT)
-$(BUILD)/obj/src/profile/opencl/watch.o: $(if $(HAVE_OPENCL),$(LAYER))
+$(BUILD)/obj/src/record/papi/builtin.o: $(wildcard src/record/papi/recipes/*.yaml)
+$(BUILD)/obj/src/record/papi/session.o: $(AGENT)
+$(BUILD)/obj/src/record/opencl/collector.o: $(if $(HAVE_OPENCL),$(LAYER))
 $(BUILD)/obj/kernels/opencl.o: kernels/opencl.cl
 $(call objects,$(wildcard src/measure/opencl/*.c)): $(wildcard microbench/opencl/*)
 
 # These run inside other programs, so they take none of the user's CFLAGS, such as sanitizers.
-$(AGENT): $(AGENT_SOURCES) $(wildcard src/profile/papi/agent/*.h) include/roofline.h
-$(LAYER): $(LAYER_SOURCES) $(wildcard src/profile/opencl/layer/*.h) src/util/opencl.h
+$(AGENT): $(AGENT_SOURCES) $(wildcard src/record/papi/agent/*.h) include/roofline.h
+$(LAYER): $(LAYER_SOURCES) $(wildcard src/record/opencl/layer/*.h) src/util/opencl.h src/recording/opencl.h
 $(AGENT) $(LAYER): src/util/clock.h $(CHECKED)
 	$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) -O2 -shared -fPIC -fvisibility=hidden -Wl,-z,now $(filter %.c,$^) $(DEPS_LINKING) -ldl -lpthread -o $@
 
@@ -131,7 +134,7 @@ $(BUILD)/roofline.py: src/markers/roofline.py
 	@mkdir -p $(@D)
 	cp $< $@
 
-$(BUILD)/unit-tests: $(call objects,$(UNIT_SOURCES) src/profile/papi/agent/pace.c) $(CORE)
+$(BUILD)/unit-tests: $(call objects,$(UNIT_SOURCES) src/record/papi/agent/pace.c) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -lcmocka -o $@
 
 $(BUILD)/run-loop: $(call objects,tests/tools/run_loop.c) $(CORE)

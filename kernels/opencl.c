@@ -33,7 +33,7 @@ static void check(cl_int status, const char *doing)
 /* Gives the reason why it cannot, or NULL. */
 static const char *open_device(int number)
 {
-    cl_device_id devices[OPENCL_MOST_DEVICES], chosen = NULL;
+    cl_device_id devices[OPENCL_MAX_DEVICES], chosen = NULL;
     const char *source = kernel_source;
     char options[64];
     cl_int status;

@@ -8,7 +8,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#define MOST_WORDS 6
+#define MAX_WORDS 6
 #define BLANKS " \t\f\v\x1a" /* with the end-of-file mark of DOS */
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define BANNER_EXAMPLE "%%MatrixMarket matrix coordinate real general"
@@ -29,7 +29,7 @@ struct reader {
     struct error *error;
     char *rest;
     size_t line, word_count;
-    char *words[MOST_WORDS];
+    char *words[MAX_WORDS];
     int layout, field, symmetry;
     uint32_t rows, columns;
     uint64_t declared;
@@ -67,7 +67,7 @@ static bool next_line(struct reader *reader, bool skip_comments)
         if (skip_comments)
             line[strcspn(line, "%#")] = '\0';
         for (char *word; (word = strtok_r(line, BLANKS, &state)); line = NULL)
-            if (reader->word_count++ < MOST_WORDS)
+            if (reader->word_count++ < MAX_WORDS)
                 reader->words[reader->word_count - 1] = word;
     }
     return reader->word_count;
@@ -157,9 +157,9 @@ static bool read_sizes(struct reader *reader)
     if (!expect_words(reader, listed ? 3 : 2,
                       listed ? "the numbers of rows, columns and entries"
                              : "the numbers of rows and columns") ||
-        !read_whole(reader, 0, "number of rows", 0, MOST_ENTRIES, &reader->rows) ||
-        !read_whole(reader, 1, "number of columns", 0, MOST_ENTRIES, &reader->columns) ||
-        (listed && !read_whole(reader, 2, "number of entries", 0, MOST_ENTRIES, &count)))
+        !read_whole(reader, 0, "number of rows", 0, MAX_ENTRIES, &reader->rows) ||
+        !read_whole(reader, 1, "number of columns", 0, MAX_ENTRIES, &reader->columns) ||
+        (listed && !read_whole(reader, 2, "number of entries", 0, MAX_ENTRIES, &count)))
         return false;
     uint64_t rows = reader->rows;
     if (reader->symmetry != GENERAL && rows != reader->columns)
@@ -185,8 +185,8 @@ static bool add_entry(struct reader *reader, struct entry entry)
     if (reader->symmetry != GENERAL && entry.row != entry.column)
         VEC_PUSH(reader->entries,
                  (struct entry){entry.column, entry.row, skew ? -entry.value : entry.value});
-    return reader->entries.count <= MOST_ENTRIES ||
-           MALFORMED(reader, "the matrix has more than %d entries", MOST_ENTRIES);
+    return reader->entries.count <= MAX_ENTRIES ||
+           MALFORMED(reader, "the matrix has more than %d entries", MAX_ENTRIES);
 }
 
 static bool read_listed_entry(struct reader *reader)

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#define MOST_ENTRIES INT32_MAX
+#define MAX_ENTRIES INT32_MAX
 /* Every array is followed by this many zero elements, so kernels may read a little too far. */
 #define ARRAY_SLACK 256
 

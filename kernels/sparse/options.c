@@ -140,7 +140,7 @@ bool options_parse(int argc, char **argv, struct options *options, struct error 
         {"threads", &options->threads, NULL, 1, 4096},
         {"isa", &isa, isa_names},
         {"block", &block, block_names},
-        {"prefetch", &options->tuning.prefetch, NULL, 0, MOST_PREFETCH},
+        {"prefetch", &options->tuning.prefetch, NULL, 0, MAX_PREFETCH},
         {"stores", &streaming, store_names},
     };
     enum { FIRST_SETTING = 256 };

@@ -21,9 +21,9 @@ bool matrix_power_law(int nodes, int degree, int seed, struct matrix *matrix, st
 {
     size_t edges = (size_t)nodes * (size_t)degree / 2;
     const char *what = text_format("a graph of %d nodes and degree %d", nodes, degree);
-    if (2 * edges > MOST_ENTRIES)
+    if (2 * edges > MAX_ENTRIES)
         return BAD_INPUT(error, "%s has more than %d entries. Use a smaller one.", what,
-                         MOST_ENTRIES);
+                         MAX_ENTRIES);
     if (!array_check_room(40.0 * (double)edges + 12.0 * nodes, what, error))
         return false;
 

@@ -3,8 +3,8 @@
 
 #include "matrix.h"
 
-#define MOST_BLOCK 8
-#define MOST_PREFETCH (ARRAY_SLACK / 2)
+#define MAX_BLOCK 8
+#define MAX_PREFETCH (ARRAY_SLACK / 2)
 #define NO_WINNER UINT32_MAX
 #define INLINE static inline __attribute__((always_inline))
 

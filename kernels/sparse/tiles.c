@@ -8,7 +8,7 @@
 
 #define ROW_BITS 12
 #define COLUMN_BITS (32 - ROW_BITS)
-#define MOST_BAND_ROWS ((size_t)1 << ROW_BITS)
+#define MAX_BAND_ROWS ((size_t)1 << ROW_BITS)
 #define TILE_COLUMNS ((size_t)1 << COLUMN_BITS)
 #define LINE_ENTRIES 8
 #define ENTRIES_AHEAD 192
@@ -31,7 +31,7 @@ static size_t tile_of(const struct tiles *tiles, size_t row, size_t column)
 
 struct tiles tiles_make(const struct matrix *matrix, size_t threads)
 {
-    size_t rows = MAX(matrix->rows, 1), bands = threads * parts(rows, threads * MOST_BAND_ROWS);
+    size_t rows = MAX(matrix->rows, 1), bands = threads * parts(rows, threads * MAX_BAND_ROWS);
     struct tiles tiles = {parts(rows, bands), parts(matrix->columns, TILE_COLUMNS)};
     tiles.start = array_make(bands * tiles.across + 2);
     tiles.entries = array_make(2 * matrix_entries(matrix));
@@ -64,7 +64,7 @@ void tiles_free(struct tiles *tiles)
 
 INLINE void add_term(struct tile_entry entry, const float *x, float *y)
 {
-    y[entry.place % MOST_BAND_ROWS] += entry.value * x[entry.place >> ROW_BITS];
+    y[entry.place % MAX_BAND_ROWS] += entry.value * x[entry.place >> ROW_BITS];
 }
 
 void spmv_blocked(const struct product *product, size_t first, size_t end)

@@ -103,7 +103,7 @@ TARGET INLINE void reduce_panel(const struct product *shared, struct panel panel
     const size_t width = product.width;
     for (size_t row = panel.first; row < panel.end; row++) {
         size_t at = a.start[row], stop = a.start[row + 1], length = stop - at;
-        floats result[MOST_BLOCK], winner[MOST_BLOCK];
+        floats result[MAX_BLOCK], winner[MAX_BLOCK];
         EACH_VECTOR (v, panel.vectors) {
             result[v] = (floats){0} + (reduction == REDUCE_MAX && length ? -INFINITY : 0);
             winner[v] = (floats)((integers){0} + (int32_t)NO_WINNER);
@@ -160,7 +160,7 @@ TARGET static void spmm_blocked(const struct product *product, size_t first, siz
 {
     for (struct panel panel = {first, end}; panel.feature < product->width;) {
         size_t left = (product->width - panel.feature + LANES - 1) / LANES;
-        size_t vectors = MOST_BLOCK;
+        size_t vectors = MAX_BLOCK;
         while (vectors > MIN(left, (size_t)product->tuning.block))
             vectors /= 2;
         if (vectors == 8)

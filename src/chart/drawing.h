@@ -3,7 +3,7 @@
 
 #include "chart/scene.h"
 
-#define MOST_CORNERS 24
+#define MAX_CORNERS 24
 
 /* What a shape belongs to, so that a web page can hide it or bring it out. */
 struct owner {
@@ -30,7 +30,7 @@ struct dot {
 };
 
 struct polygon {
-    struct spot corners[MOST_CORNERS];
+    struct spot corners[MAX_CORNERS];
     int corner_count;
     enum ink fill, border;
     double opacity, border_width;

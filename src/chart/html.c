@@ -17,7 +17,7 @@ EMBED_TEXT(report_style, "plots/report.css");
 EMBED_TEXT(report_script, "plots/report.js");
 EMBED_TEXT(report_reading, "plots/reading.html");
 
-#define MOST_WARNINGS 20
+#define MAX_WARNINGS 20
 
 static void write_head(const struct scene *scene, FILE *out)
 {
@@ -81,14 +81,14 @@ static void write_fact(const char *term, const char *text, FILE *out)
 
 static void write_warnings(const string_list *warnings, FILE *out)
 {
-    for (size_t i = 0; i < MIN(warnings->count, MOST_WARNINGS); i++) {
+    for (size_t i = 0; i < MIN(warnings->count, MAX_WARNINGS); i++) {
         fputs("<p class=\"warning\">", out);
         markup_text(warnings->items[i], out);
         fputs("</p>\n", out);
     }
-    if (warnings->count > MOST_WARNINGS)
+    if (warnings->count > MAX_WARNINGS)
         fprintf(out, "<p class=\"warning\"><code>roofline report</code> has %s.</p>\n",
-                text_count((int64_t)(warnings->count - MOST_WARNINGS), "more warning"));
+                text_count((int64_t)(warnings->count - MAX_WARNINGS), "more warning"));
 }
 
 static const char *count_of(int64_t count, const char *noun)

@@ -10,9 +10,9 @@
 #include "util/hashmap.h"
 #include "util/text.h"
 
-#define MOST_ROWS 2000
+#define MAX_ROWS 2000
 #define NAME_COLUMNS 56
-#define MOST_ADVISED 12
+#define MAX_ADVISED 12
 
 /* A column is shown if any row has a figure in it. */
 enum column_id {
@@ -147,7 +147,7 @@ void html_write_kernels(const struct scene *scene, const struct document *docume
     kernel_list all = kernels_by_time(profile), rows = {0};
     VEC_EACH (kernel, all) {
         uint32_t at = hashmap_get(&drawn, (uintptr_t)*kernel);
-        if (rows.count < MOST_ROWS || (at != NO_INDEX && !scene->points.items[at].dot))
+        if (rows.count < MAX_ROWS || (at != NO_INDEX && !scene->points.items[at].dot))
             VEC_PUSH(rows, *kernel);
     }
     size_t left_out = all.count - rows.count;
@@ -192,7 +192,7 @@ void html_write_advice(const struct scene *scene, const struct document *documen
         markup_element("h2", heading, out);
         fputs("\n<ul class=\"advice\">\n", out);
     }
-    for (size_t i = 0; i < MIN(advised.count, MOST_ADVISED); i++) {
+    for (size_t i = 0; i < MIN(advised.count, MAX_ADVISED); i++) {
         fputs("<li", out);
         svg_write_kernel_id(scene, document, advised.items[i], out);
         fputc('>', out);

@@ -9,13 +9,13 @@
 
 #define DEFAULT_NAMED 12
 #define DEFAULT_NAMED_LAYERS 6 /* they all lie on two lines */
-#define MOST_NAMED 36
+#define MAX_NAMED 36
 #define DEFAULT_DOTS 1000
-#define LEAST_SHARE 0.01
+#define MIN_SHARE 0.01
 /* A rate from fewer samples is out by half or more. */
-#define FEWEST_SAMPLES 5
+#define MIN_SAMPLES 5
 /* A level that sees less than this share of a kernel's traffic would only stretch the axis. */
-#define LEAST_TRAFFIC_SHARE 0.001
+#define MIN_TRAFFIC_SHARE 0.001
 
 struct pattern {
     const char *text;
@@ -62,7 +62,7 @@ static unsigned levels_of(const struct scene *scene, const struct kernel *kernel
     int only = scene->options->level;
     unsigned levels = 0, roofed = site < 0 ? 0 : scene->sites.items[site].levels;
     for (int level = 0; level < LEVEL_COUNT; level++) {
-        bool busy = (double)bytes[level] >= LEAST_TRAFFIC_SHARE * (double)bytes[LEVEL_L1];
+        bool busy = (double)bytes[level] >= MIN_TRAFFIC_SHARE * (double)bytes[LEVEL_L1];
         if (kernel->derived.intensity[level] > 0 && (only == ABSENT ? busy : level == only))
             levels |= BIT(level);
     }
@@ -104,7 +104,7 @@ static bool is_listed(const struct point *point)
 
 static bool is_too_brief(const struct kernel *kernel)
 {
-    return kernel->samples != ABSENT && kernel->samples < FEWEST_SAMPLES;
+    return kernel->samples != ABSENT && kernel->samples < MIN_SAMPLES;
 }
 
 /* In a flat profile, kernels under the least share are taken until most of the time is shown. */
@@ -114,7 +114,7 @@ static bool matters(const struct point *point, double share_shown, double share_
     /* Start-up code that divides twice would drag both axes down by many decades. */
     if (derived->intensity[LEVEL_L1] < 1e-3)
         return false;
-    return !(derived->time_share < LEAST_SHARE) ||
+    return !(derived->time_share < MIN_SHARE) ||
            (share_drawable > 0.1 && share_shown < 0.8 * share_drawable);
 }
 
@@ -146,8 +146,8 @@ static void choose_from(struct choice *choice, const struct document *document)
         if (!wanted || (!choice->patterns.count && is_too_brief(*kernel)) ||
             (!asked && !kernel_is_trial(*kernel) && taken == DEFAULT_DOTS))
             continue;
-        bool name_many = asked || (is_listed(&point) && kernels.count <= MOST_NAMED);
-        size_t named = name_many         ? MOST_NAMED
+        bool name_many = asked || (is_listed(&point) && kernels.count <= MAX_NAMED);
+        size_t named = name_many         ? MAX_NAMED
                        : profile->bounds ? DEFAULT_NAMED_LAYERS
                                          : DEFAULT_NAMED;
         point.dot = taken++ >= named || kernel_is_trial(*kernel);

@@ -6,13 +6,13 @@
 #include "util/text.h"
 
 /* With more labelled kernels than this, each has one mark and not a row. */
-#define MOST_ROWS 13
+#define MAX_ROWS 13
 /* Of all profiles together. Further points have only their tooltips. */
-#define MOST_LABELS 72
+#define MAX_LABELS 72
 #define TRIAL_RADIUS 6.5
 /* Layers whose rates and intensities differ by a smaller share are in one place. */
 #define TWIN_DISTANCE 0.12
-#define MOST_GROUPS 200
+#define MAX_GROUPS 200
 
 static bool follows(const struct point *after, const struct point *before)
 {
@@ -191,7 +191,7 @@ static void name_layers(struct scene *scene)
         if (at < groups.count) {
             groups.items[at].others++;
             groups.items[at].seconds += point->kernel->seconds;
-        } else if (groups.count < MOST_GROUPS) {
+        } else if (groups.count < MAX_GROUPS) {
             VEC_PUSH(groups, (struct group){point, 0, point->kernel->seconds});
         }
         room += !point->dot;
@@ -220,11 +220,11 @@ void points_describe(struct scene *scene)
         labelled += !point->dot;
         one_site &= point->site == scene->points.items[0].site;
     }
-    bool crowded = labelled > MOST_ROWS, rows = !crowded && profiles == 1 && scene->sites_drawn < 2;
+    bool crowded = labelled > MAX_ROWS, rows = !crowded && profiles == 1 && scene->sites_drawn < 2;
     VEC_EACH (point, scene->points) {
         bool trial = kernel_is_trial(point->kernel);
         add_marks(scene, point, rows && !point->dot && !trial);
-        if (!point->dot && (point->fill != FILL_EARLIER || trial) && named++ < MOST_LABELS) {
+        if (!point->dot && (point->fill != FILL_EARLIER || trial) && named++ < MAX_LABELS) {
             point->name = naming_kernel(point->kernel);
             point->prefix = point->prefix ? point->prefix : "";
             point->suffix = text_format("%s%s", point->suffix ? point->suffix : "",

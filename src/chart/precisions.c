@@ -5,7 +5,7 @@
 
 #define FEW_SITES 3
 /* Of a kernel's operations, for a precision to get its roof. */
-#define LEAST_PRECISION_SHARE 0.2
+#define MIN_PRECISION_SHARE 0.2
 
 static unsigned precisions_in(const compute_ceilings *ceilings)
 {
@@ -85,7 +85,7 @@ unsigned precisions_wanted(const struct scene *scene, const struct site *site)
         VEC_EACH (entry, work->mix)
             if (entry->precision != ABSENT &&
                 (entry->precision == main ||
-                 (double)entry->flops > LEAST_PRECISION_SHARE * (double)work_operations(work)))
+                 (double)entry->flops > MIN_PRECISION_SHARE * (double)work_operations(work)))
                 used |= BIT(entry->precision);
     }
     if (!(used & offered)) {

@@ -5,7 +5,7 @@
 
 #define TAG_COLUMNS 16
 /* Each has its own pairing of colour and dashes. */
-#define MOST_SITES 20
+#define MAX_SITES 20
 
 static const struct machine *machine_of(const struct site *site)
 {
@@ -198,11 +198,11 @@ bool sites_settle(struct scene *scene, struct error *error)
             site->cores = cores_to_draw(scene, site, site->cores ? site->cores : most_used);
         }
     }
-    if (scene->sites_drawn > MOST_SITES)
+    if (scene->sites_drawn > MAX_SITES)
         return BAD_INPUT(error,
                          "these files have %d devices to draw, and a chart holds %d. Give fewer "
                          "files, or choose one with --device.",
-                         scene->sites_drawn, MOST_SITES);
+                         scene->sites_drawn, MAX_SITES);
     if (scene->sites_drawn > 1)
         add_tags(scene);
     return true;

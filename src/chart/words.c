@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-#define MOST_WARNINGS 3
+#define MAX_WARNINGS 3
 
 static const char *profile_names(const struct scene *scene, const char *separator)
 {
@@ -210,7 +210,7 @@ static void note_doubts(struct scene *scene, const struct document *document)
     /* Another tool's file may leave out work, and nothing else on the chart would show it. */
     if (!profile->kernels.count || !text_equal(profile->kernels.items[0].kind, "imported"))
         return;
-    for (size_t i = 0; i < MIN(profile->warnings.count, MOST_WARNINGS); i++)
+    for (size_t i = 0; i < MIN(profile->warnings.count, MAX_WARNINGS); i++)
         note(scene, document, text_shorten(profile->warnings.items[i], 300));
 }
 

@@ -5,7 +5,7 @@
 #include <getopt.h>
 #include <string.h>
 
-#define MOST_OPTIONS 32
+#define MAX_OPTIONS 32
 #define FIRST_LONG_CODE 256
 #define LARGEST_COUNT 1000000
 
@@ -80,7 +80,7 @@ static bool is_abbreviated(const char *word, const struct option_spec *option)
 bool command_parse(const struct command *command, int argc, char **argv, char ***operands,
                    struct error *error)
 {
-    struct option longs[MOST_OPTIONS] = {{"help", no_argument, NULL, 'h'}};
+    struct option longs[MAX_OPTIONS] = {{"help", no_argument, NULL, 'h'}};
     const char *letters = command->takes_command ? "+:h" : ":h";
     for (int i = 0; command->options[i].name; i++) {
         const struct option_spec *option = &command->options[i];

@@ -3,7 +3,7 @@
 #include "cli/machine_cache.h"
 #include "cli/results.h"
 #include "measure/opencl/devices.h"
-#include "report/plan_view.h"
+#include "measure/plan_view.h"
 #include "util/clock.h"
 #include "util/process.h"
 #include "util/text.h"

@@ -4,7 +4,7 @@
 #include "cli/results.h"
 #include "model/peaks.h"
 #include "network/bounds.h"
-#include "report/network_view.h"
+#include "network/view.h"
 #include "util/file.h"
 #include "util/log.h"
 #include "util/text.h"

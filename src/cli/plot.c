@@ -8,9 +8,9 @@
 
 #include <string.h>
 
-#define LEAST_PIXELS 150
-#define MOST_PIXELS 8000
-#define MOST_PRINTED_PIXELS (40 * 96)
+#define MIN_PIXELS 150
+#define MAX_PIXELS 8000
+#define MAX_PRINTED_PIXELS (40 * 96)
 
 static const char *const levels[] = {"L1", "L2", "L3", "DRAM", NULL};
 static const char *output = "roofline.svg", *size, *x_range, *y_range;
@@ -36,13 +36,13 @@ static bool parse_size(struct error *error)
                          size);
     *parsed = (struct chart_size){parsed->width * pixels[unit], parsed->height * pixels[unit],
                                   pixels[unit] != 1};
-    return (fmin(parsed->width, parsed->height) >= LEAST_PIXELS &&
+    return (fmin(parsed->width, parsed->height) >= MIN_PIXELS &&
             fmax(parsed->width, parsed->height) <=
-                (parsed->for_print ? MOST_PRINTED_PIXELS : MOST_PIXELS)) ||
+                (parsed->for_print ? MAX_PRINTED_PIXELS : MAX_PIXELS)) ||
            BAD_INPUT(error,
                      "--size: each side of \"%s\" must be from %d to %d pixels, or from 1.6 to %d "
                      "inches. A size in inches ends in \"in\".",
-                     size, LEAST_PIXELS, MOST_PIXELS, MOST_PRINTED_PIXELS / 96);
+                     size, MIN_PIXELS, MAX_PIXELS, MAX_PRINTED_PIXELS / 96);
 }
 
 static bool parse_end(const char *text, double *value)

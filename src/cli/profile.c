@@ -4,9 +4,9 @@
 #include "cli/machine_choice.h"
 #include "cli/profile_devices.h"
 #include "cli/profile_result.h"
-#include "profile/given.h"
-#include "profile/mpi/job.h"
-#include "profile/naming.h"
+#include "analyse/given.h"
+#include "record/mpi/job.h"
+#include "record/naming.h"
 #include "util/file.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -27,7 +27,7 @@ struct session {
     struct machine other_caches;
     struct profile given;
     struct profiler profiler;
-    struct evidence evidence;
+    struct recording recording;
     struct rank rank;
     bool is_rank;
 };
@@ -117,7 +117,7 @@ static bool gather(struct session *session, char **operands, bool *has_result, s
             VEC_PUSH(own_options, *word);
         VEC_PUSH(own_options, NULL);
         *has_result = job_drive(launcher, (char *const *)own_options.items, &settings, folder,
-                                &session->evidence, profile, error);
+                                &session->recording, profile, error);
         VEC_FREE(own_options);
         return *has_result;
     }
@@ -126,21 +126,21 @@ static bool gather(struct session *session, char **operands, bool *has_result, s
     if (rank_folder)
         return job_serve(&session->profiler, rank_folder, rank_run - 1, profile, error);
     if (session->is_rank)
-        return job_join(&session->profiler, &session->rank, folder, &session->evidence, profile,
+        return job_join(&session->profiler, &session->rank, folder, &session->recording, profile,
                         has_result, error);
     return *has_result =
-               profiler_gather(&session->profiler, ALL_RUNS, &session->evidence, profile, error);
+               profiler_gather(&session->profiler, ALL_RUNS, &session->recording, profile, error);
 }
 
 static bool conclude(struct session *session, struct error *error)
 {
     struct profile *profile = &session->document.profile;
     log_silence_notes(false);
-    profiler_conclude(&session->evidence, &settings, error->message, profile);
+    profiler_conclude(&session->recording, &settings, error->message, profile);
     /* Measuring would keep an interrupted user waiting, and a program that goes on would spoil it.
      */
     bool may_measure = !profile->partial && !session->profiler.still_running && !launcher;
-    profile_devices_add(&session->evidence,
+    profile_devices_add(&session->recording,
                         machine_path  ? ROOFS_GIVEN
                         : may_measure ? ROOFS_MEASURED
                                       : ROOFS_CACHED,
@@ -175,7 +175,7 @@ static bool run(char **operands, struct error *error)
     if (!rank_folder)
         ok &= profiler_see_program_out(&session.profiler, ok ? error : &later);
     profiler_close(&session.profiler);
-    evidence_free(&session.evidence);
+    recording_free(&session.recording);
     profile_free(&session.given);
     machine_free(&session.other_caches);
     document_free(&session.document);

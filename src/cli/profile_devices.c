@@ -33,13 +33,13 @@ static const struct device *roofs_for(const struct device_record *record, enum r
     return find_alike(machine->devices.items, machine->devices.count, record);
 }
 
-void profile_devices_add(const struct evidence *evidence, enum roof_source source,
+void profile_devices_add(const struct recording *recording, enum roof_source source,
                          enum cpu_choice cpus, struct profile *profile)
 {
     struct hashmap seen = {0};
     string_list ids = {0}; /* what each kernel's device is to be called */
     VEC_GROW(ids, profile->kernels.count);
-    VEC_EACH (record, evidence->opencl) {
+    VEC_EACH (record, recording->opencl) {
         if (!record->timed || !record->launches ||
             hashmap_get(&seen, (uint64_t)record->device_number) != NO_INDEX)
             continue;

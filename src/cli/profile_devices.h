@@ -2,7 +2,7 @@
 #pragma once
 
 #include "measure/topology.h"
-#include "profile/evidence.h"
+#include "recording/recording.h"
 
 enum roof_source {
     ROOFS_GIVEN,    /* only those that the profile's machine has already */
@@ -10,5 +10,5 @@ enum roof_source {
     ROOFS_MEASURED, /* and those that are missing are measured now */
 };
 
-void profile_devices_add(const struct evidence *evidence, enum roof_source source,
+void profile_devices_add(const struct recording *recording, enum roof_source source,
                          enum cpu_choice cpus, struct profile *profile);

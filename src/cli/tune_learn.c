@@ -1,7 +1,7 @@
 #include "cli/tune_learn.h"
 
 #include "formats/yaml.h"
-#include "report/tune_view.h"
+#include "tune/view.h"
 #include "tune/file_format.h"
 #include "util/file.h"
 #include "util/log.h"

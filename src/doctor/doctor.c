@@ -2,8 +2,8 @@
 
 #include "measure/opencl/devices.h"
 #include "measure/topology.h"
-#include "profile/backend.h"
-#include "profile/run/trace.h"
+#include "record/registry.h"
+#include "record/run/trace.h"
 #include "util/cache.h"
 #include "util/file.h"
 #include "util/process.h"
@@ -52,36 +52,35 @@ static struct finding try_counters(void)
     struct profiler_options options = {.backend = "auto"};
     struct counting_offer offer;
     struct error why;
-    if (papi_backend.open(&(struct counting_request){&options, NULL}, &offer, &why) != READY)
+    if (papi_collector.open(&(struct counting_request){&options, NULL}, &offer, &why) != READY)
         return missing("counters", &why);
-    papi_backend.close(offer.state);
+    papi_collector.close(offer.state);
     return (struct finding){"counters", HEALTH_OK,
                             text_format("%s, in %s", offer.detail, text_count(offer.passes, "run")),
                             NULL};
 }
 
 /* Both trials run this very program, printing its version to nowhere. */
-static bool run_ourselves(const struct backend *backend, struct timing *timing, struct error *error)
+static bool run_ourselves(const struct collector *backend, struct timing *timing, struct error *error)
 {
     static char *const argv[] = {"/proc/self/exe", "--version", NULL};
     struct profiler_options options = {argv, .backend = "auto"};
-    struct evidence evidence = {0};
-    struct counting_offer offer;
+ struct recording recording = {0};
+ struct counting_offer offer = {0};
     int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
-    struct launch launch = {argv, nowhere, nowhere, .errors = nowhere};
-    bool ok;
-    if (!backend) {
-        ok = timing_run(&launch, &evidence.modules, NULL, timing, error);
-    } else if ((ok = backend->open(&(struct counting_request){&options, NULL}, &offer, error) ==
-                     READY)) {
-        ok = backend->run_pass(offer.state, 0, &launch, &evidence, timing, error) == PASS_COUNTED &&
+    struct run run = {&options, &recording, {argv, nowhere, nowhere, .errors = nowhere}, .timed = true};
+    bool ok = !backend || backend->open(&(struct counting_request){&options, NULL}, &offer, error) == READY;
+    if (ok)
+        registry_run(&run, backend, offer.state, error);
+    if (ok && backend)
+        backend->close(offer.state);
+    *timing = run.timing;
+    ok = ok && run.result == RUN_COMPLETE &&
              (!outcome_status(&timing->outcome) ||
               FAIL(error, "a trial program %s", outcome_describe(&timing->outcome)));
-        backend->close(offer.state);
-    }
     close(nowhere);
     samples_free(&timing->samples);
-    evidence_free(&evidence);
+    recording_free(&recording);
     return ok;
 }
 
@@ -105,7 +104,7 @@ static struct finding try_translator(void)
 {
     struct timing timing = {0};
     struct error error;
-    if (!run_ourselves(&instrument_backend, &timing, &error))
+    if (!run_ourselves(&translator_collector, &timing, &error))
         return missing("ptrace", &error);
     return (struct finding){"ptrace", HEALTH_OK, "a trial program ran under the translator", NULL};
 }
@@ -224,8 +223,8 @@ void doctor_examine(struct diagnosis *diagnosis)
     }
     topology_free(&topology);
     struct finding counters = try_counters(), translator = try_translator();
-    diagnosis->backend = counters.health == HEALTH_OK     ? papi_backend.name
-                         : translator.health == HEALTH_OK ? instrument_backend.name
+    diagnosis->backend = counters.health == HEALTH_OK     ? papi_collector.name
+                         : translator.health == HEALTH_OK ? translator_collector.name
                                                           : "none";
     const struct finding rest[] = {counters,      translator,   try_sampling(),
                                    try_gnuplot(), try_opencl(), try_cache()};

@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#define MOST_KEYS 64
+#define MAX_KEYS 64
 #define LONGEST_KEY 100
 
 struct scanner {
@@ -104,7 +104,7 @@ static const char *read_key(struct scanner *scanner, const struct node *map)
     if (!key || *key == '<' || scanner->at - start > LONGEST_KEY || *scanner->at++ != ':')
         return NULL;
     for (const struct node *other = map->first; other; other = other->next)
-        if (++count == MOST_KEYS || (other->key[0] == key[0] && !strcmp(other->key, key)))
+        if (++count == MAX_KEYS || (other->key[0] == key[0] && !strcmp(other->key, key)))
             return NULL;
     return key;
 }

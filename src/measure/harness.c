@@ -16,7 +16,7 @@
 #define PADDING_BYTES (16 * PAGE_BYTES)
 #define SLICE_SECONDS 0.0005
 #define PROBE_ITERATIONS 100
-#define MOST_PROBES 256
+#define MAX_PROBES 256
 
 static size_t round_up(size_t bytes, size_t unit)
 {
@@ -56,7 +56,7 @@ static bool add_slab(struct harness *harness, int node, size_t bytes, struct err
         madvise(slab.start, slab.bytes, MADV_HUGEPAGE);
         VEC_PUSH(harness->slabs, slab);
         struct filling filling = {&slab, MIN(cpus.count, (size_t)topology_thread_limit(topology))};
-        ok = crew_run(harness->crew, cpus.items, filling.members, fill_share, &filling, error);
+        ok = thread_pool_run(harness->pool, cpus.items, filling.members, fill_share, &filling, error);
     }
     VEC_FREE(cpus);
     return ok;
@@ -73,7 +73,7 @@ static const struct slab *slab_of(const struct harness *harness, int node)
 bool harness_open(struct harness *harness, const struct topology *topology, const struct plan *plan,
                   struct error *error)
 {
-    *harness = (struct harness){.topology = topology, .crew = crew_create(topology)};
+    *harness = (struct harness){.topology = topology, .pool = thread_pool_create(topology)};
     VEC_EACH (cpu, topology->cpus) {
         size_t bytes = slab_of(harness, cpu->node) ? 0 : plan_node_bytes(topology, plan, cpu->node);
         if (bytes && !add_slab(harness, cpu->node, bytes, error))
@@ -84,11 +84,11 @@ bool harness_open(struct harness *harness, const struct topology *topology, cons
 
 void harness_close(struct harness *harness)
 {
-    crew_destroy(harness->crew);
+    thread_pool_destroy(harness->pool);
     VEC_EACH (slab, harness->slabs)
         free(slab->start);
     VEC_FREE(harness->slabs);
-    harness->crew = NULL;
+    harness->pool = NULL;
 }
 
 size_t harness_stream_bytes(const struct pattern *pattern, size_t thread_bytes)
@@ -98,7 +98,7 @@ size_t harness_stream_bytes(const struct pattern *pattern, size_t thread_bytes)
 }
 
 /* One thread's part in a window. */
-struct runner {
+struct device_runner {
     _Alignas(128) char *buffer;
     size_t stream_bytes, stride, cursor;
     uint64_t slice; /* iterations, or bytes of one stream, between two looks at the clock */
@@ -107,13 +107,13 @@ struct runner {
 
 struct race {
     const struct trial *trial;
-    struct runner *runners;
+    struct device_runner *runners;
     size_t threads;
     atomic_size_t ready;
     _Atomic double start;
 };
 
-static uint64_t run_slice(const struct trial *trial, struct runner *runner)
+static uint64_t run_slice(const struct trial *trial, struct device_runner *runner)
 {
     if (trial->compute) {
         trial->compute->run(runner->slice);
@@ -131,7 +131,7 @@ static uint64_t run_slice(const struct trial *trial, struct runner *runner)
 }
 
 /* Wakes the vector units, fills the caches, and finds how much work makes a slice. */
-static void warm_up(const struct trial *trial, struct runner *runner)
+static void warm_up(const struct trial *trial, struct device_runner *runner)
 {
     uint64_t done = 0;
     runner->slice = trial->compute ? 64 : 16 * PAGE_BYTES;
@@ -173,8 +173,8 @@ static void run_member(void *context, size_t member)
 {
     struct race *race = context;
     const struct trial *trial = race->trial;
-    struct runner *runner = &race->runners[member];
-    double clocks[MOST_PROBES], pauses[MOST_PROBES];
+    struct device_runner *runner = &race->runners[member];
+    double clocks[MAX_PROBES], pauses[MAX_PROBES];
     size_t probes = 0;
     uint64_t done = 0;
 
@@ -184,7 +184,7 @@ static void run_member(void *context, size_t member)
     while (now - start - probing < trial->seconds) {
         done += run_slice(trial, runner);
         now = clock_seconds();
-        if (now >= next_probe && probes < MOST_PROBES) {
+        if (now >= next_probe && probes < MAX_PROBES) {
             clocks[probes] = probe_clock_ghz();
             pauses[probes] = clock_seconds() - now;
             now += pauses[probes];
@@ -215,7 +215,7 @@ static bool place_buffers(const struct harness *harness, const int *cpus, struct
         if (!slab || offset + share > slab->bytes)
             return FAIL(error, "too little memory is available for a working set of %s",
                         text_bytes((double)trial->thread_bytes));
-        struct runner *runner = &race->runners[member];
+        struct device_runner *runner = &race->runners[member];
         runner->buffer = slab->start + offset;
         runner->stream_bytes = harness_stream_bytes(trial->memory->pattern, trial->thread_bytes);
         /* A load must not trail a store by a multiple of 4 KiB, or the core takes them to clash. */
@@ -229,13 +229,13 @@ bool harness_time(struct harness *harness, const struct team *team, const struct
 {
     size_t threads = (size_t)team->scope.threads;
     const int *cpus = team->cpus.items + (threads == 1 ? trial->turn % team->cpus.count : 0);
-    struct runner *runners = aligned_alloc(_Alignof(struct runner), threads * sizeof *runners);
+    struct device_runner *runners = aligned_alloc(_Alignof(struct device_runner), threads * sizeof *runners);
     if (!runners)
         return FAIL(error, "out of memory");
     memset(runners, 0, threads * sizeof *runners);
     struct race race = {.trial = trial, .runners = runners, .threads = threads};
     bool ok = (trial->compute || place_buffers(harness, cpus, &race, error)) &&
-              crew_run(harness->crew, cpus, threads, run_member, &race, error);
+              thread_pool_run(harness->pool, cpus, threads, run_member, &race, error);
     *window = (struct window){0};
     for (size_t member = 0; member < threads; member++) {
         window->rate += runners[member].window.rate;

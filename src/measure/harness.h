@@ -1,7 +1,7 @@
 /* Times one loop on a team of cores, for one window. */
 #pragma once
 
-#include "measure/crew.h"
+#include "measure/thread_pool.h"
 #include "microbench.h"
 
 #define WINDOW_SECONDS 0.02
@@ -16,7 +16,7 @@ struct slab {
 
 struct harness {
     const struct topology *topology;
-    struct crew *crew;
+    struct thread_pool *pool;
     VEC(struct slab) slabs;
 };
 

@@ -52,7 +52,7 @@ static void warn_of_limits(const struct survey *survey, struct machine *machine)
                  text_format("Only %s of memory is available, so the DRAM working set is small and "
                              "caches may have raised the DRAM ceiling.",
                              text_bytes(limits->memory_bytes)));
-    if (!crew_all_pinned(survey->harness->crew))
+    if (!thread_pool_all_pinned(survey->harness->pool))
         VEC_PUSH(machine->warnings,
                  "Threads could not be pinned to cores, so they may have shared one or moved.");
 }

@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#define MOST_TOLD_APART 64
+#define MAX_TOLD_APART 64
 #define ANONYMOUS "(anonymous namespace)::"
 
 /* Replaces each outermost bracketed part with `mark`. Unbalanced text is left alone. */
@@ -131,7 +131,7 @@ const char *names_among(const void *first_name, size_t stride, size_t count, siz
     string_list others = {0};
     if (strlen(name) <= columns)
         return text_printable(name);
-    for (size_t i = 0; index < MOST_TOLD_APART && i < MIN(count, MOST_TOLD_APART); i++)
+    for (size_t i = 0; index < MAX_TOLD_APART && i < MIN(count, MAX_TOLD_APART); i++)
         VEC_PUSH(others, *(const char *const *)((const char *)first_name + i * stride));
     name = names_apart(name, &others, columns);
     VEC_FREE(others);

@@ -1,6 +1,6 @@
 #include "model/projection.h"
 
-#include "model/carry.h"
+#include "model/kernel_projection.h"
 #include "model/roofs.h"
 #include "model/verdict.h"
 #include "util/text.h"
@@ -176,7 +176,7 @@ struct projection projection_make(const struct profile *profile, const struct ta
 {
     struct projection projection = {profile, target};
     VEC_EACH (kernel, profile->kernels) {
-        struct projected_kernel row = carry_kernel(profile, kernel, target);
+        struct projected_kernel row = project_kernel_time(profile, kernel, target);
         if (row.offloaded)
             row.offloading = offloading_of(&projection, &row);
         if (!projection.device && !isnan(row.best_seconds))

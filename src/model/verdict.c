@@ -5,7 +5,7 @@
 #include "model/roofs.h"
 #include "util/text.h"
 
-#define MOST_NAMED_ABOVE_ROOF 10
+#define MAX_NAMED_ABOVE_ROOF 10
 
 /* Instructions in one group queue for the same pipes; the groups overlap. */
 enum pipe { PIPE_MULTIPLY, PIPE_ADD, PIPE_DIVIDE, PIPE_TILE, PIPE_COUNT };
@@ -295,10 +295,10 @@ void verdict_derive(struct profile *profile)
         derive(profile, kernel, true);
         /* Twice the sampling error is not yet a fault. */
         double most = fmax(EFFICIENCY_ABOVE_ROOF, 1 + 2 * kernel->derived.time_error);
-        if (kernel->derived.efficiency > most && above++ < MOST_NAMED_ABOVE_ROOF)
+        if (kernel->derived.efficiency > most && above++ < MAX_NAMED_ABOVE_ROOF)
             warn_once(profile, above_roof(profile, kernel));
     }
-    if (above > MOST_NAMED_ABOVE_ROOF)
+    if (above > MAX_NAMED_ABOVE_ROOF)
         warn_once(profile,
                   text_format("In all, %lld kernels run above their roofs.", (long long)above));
 }

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#define MOST_NAMED 8
-#define MOST_DIMENSIONS 4096
+#define MAX_NAMED 8
+#define MAX_DIMENSIONS 4096
 
 /* An axis with no name of its own is called after its tensor, as in "images.0". */
 static const char *name_of(const struct onnx_declaration *declared, int axis)
@@ -53,7 +53,7 @@ static void add_once(string_list *names, const char *name)
     VEC_EACH (known, *names)
         if (*known == name)
             return;
-    if (names->count < MOST_DIMENSIONS)
+    if (names->count < MAX_DIMENSIONS)
         VEC_PUSH(*names, name);
 }
 
@@ -61,13 +61,13 @@ static const char *listed(const string_list *names, const char *before, const ch
                           const char *separator)
 {
     const char *text = "";
-    for (size_t i = 0; i < MIN(names->count, MOST_NAMED); i++) {
+    for (size_t i = 0; i < MIN(names->count, MAX_NAMED); i++) {
         const char *name = text_shorten(names->items[i], 60);
         const char *quote = *before && strpbrk(name, " *()[]$&;|<>") ? "'" : "";
         text = text_format("%s%s%s%s%s%s%s", text, i ? separator : "", before, quote, name, quote,
                            after);
     }
-    return names->count > MOST_NAMED ? text_format("%s ...", text) : text;
+    return names->count > MAX_NAMED ? text_format("%s ...", text) : text;
 }
 
 /* The name itself, or the only one that starts so: "batch" serves for "batch_size". */

@@ -16,12 +16,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MOST_NESTING 64
+#define MAX_NESTING 64
 /* Functions that call each other twice over grow without bound, however small the file. */
-#define MOST_NODES 1000000
-#define MOST_TENSORS (3 * (size_t)MOST_NODES)
-#define MOST_INLINED_BYTES (256 << 20)
-#define MOST_PIPED_BYTES (2UL << 30)
+#define MAX_NODES 1000000
+#define MAX_TENSORS (3 * (size_t)MAX_NODES)
+#define MAX_INLINED_BYTES (256 << 20)
+#define MAX_PIPED_BYTES (2UL << 30)
 
 struct walk {
     struct network *network;
@@ -116,11 +116,11 @@ static bool walk_inlined(struct walk *walk, struct scope *scope, const struct on
     tensor_list results = {0};
     inner->depth = scope->depth + 1;
     bind_initializers(walk, inner);
-    bool ok = (inner->depth <= MOST_NESTING ||
+    bool ok = (inner->depth <= MAX_NESTING ||
                BAD_INPUT(walk->error,
                          "%s is cyclic: %s calls itself, or lies over %d calls deep. Export it "
                          "again.",
-                         walk->path, text_shorten(node->type, 100), MOST_NESTING)) &&
+                         walk->path, text_shorten(node->type, 100), MAX_NESTING)) &&
               walk_body(walk, inner);
     for (size_t i = 0; ok && i < MIN(node->outputs.count, inner->body.outputs.count); i++)
         if ((ok = resolve(walk, inner, inner->body.outputs.items[i].name, &results)) &&
@@ -203,13 +203,13 @@ static bool walk_node(struct walk *walk, struct scope *scope, const struct onnx_
         text_valid_utf8(node->type)};
     onnx_attributes attributes = resolve_attributes(scope, node);
     struct site site = {walk->network, &layer, &attributes};
-    bool ok = (++walk->nodes <= MOST_NODES && walk->inlined_bytes <= MOST_INLINED_BYTES &&
-               walk->network->tensors.count <= MOST_TENSORS) ||
+    bool ok = (++walk->nodes <= MAX_NODES && walk->inlined_bytes <= MAX_INLINED_BYTES &&
+               walk->network->tensors.count <= MAX_TENSORS) ||
               BAD_INPUT(walk->error,
                         "%s is too large once its functions are inlined: the limits are %d "
                         "operators, %zu tensors "
                         "and %s of function bodies. Export a part of the network.",
-                        walk->path, MOST_NODES, MOST_TENSORS, text_bytes(MOST_INLINED_BYTES));
+                        walk->path, MAX_NODES, MAX_TENSORS, text_bytes(MAX_INLINED_BYTES));
     VEC_EACH (input, node->inputs)
         ok = ok && resolve(walk, scope, *input, &layer.inputs);
     uint32_t function = hashmap_get(&walk->functions, function_key(node->type, node->overload));
@@ -335,7 +335,7 @@ bool network_load(const char *path, const struct network_settings *settings,
         ok = network_parse((struct span){mapped, mapped + length}, path, settings, network, error);
         munmap(mapped, length);
     } else {
-        ok = file_read_fd(fd, path, MOST_PIPED_BYTES, &piped, error) &&
+        ok = file_read_fd(fd, path, MAX_PIPED_BYTES, &piped, error) &&
              network_parse(
                  (struct span){(uint8_t *)piped.bytes, (uint8_t *)piped.bytes + piped.length}, path,
                  settings, network, error);

@@ -2,8 +2,8 @@
 
 #include "util/text.h"
 
-#define MOST_CAUSES 12
-#define MOST_SHAPES 6
+#define MAX_CAUSES 12
+#define MAX_SHAPES 6
 #define NAME_COLUMNS 60
 
 const char *const omission_names[OMISSION_COUNT] = {
@@ -22,7 +22,7 @@ struct cause {
 static const char *input_shapes(const struct layer *layer)
 {
     const char *text = NULL;
-    for (size_t i = 0; i < MIN(layer->inputs.count, MOST_SHAPES); i++)
+    for (size_t i = 0; i < MIN(layer->inputs.count, MAX_SHAPES); i++)
         if (layer->inputs.items[i])
             text = text_format("%s%s%s", text ? text : "", text ? ", " : "",
                                shape_text(&layer->inputs.items[i]->shape));
@@ -46,7 +46,7 @@ static const char *explanation(const struct layer *layer)
 
 void omissions_describe(const struct network *network, string_list *warnings)
 {
-    struct cause causes[MOST_CAUSES];
+    struct cause causes[MAX_CAUSES];
     size_t count = 0, left_out = 0, consequences = 0;
     VEC_EACH (layer, network->layers) {
         left_out += layer->omission != OMISSION_NONE;
@@ -59,7 +59,7 @@ void omissions_describe(const struct network *network, string_list *warnings)
             at++;
         if (at < count)
             causes[at].count++;
-        else if (count < MOST_CAUSES)
+        else if (count < MAX_CAUSES)
             causes[count++] = (struct cause){layer, 1};
     }
     if (!left_out)

@@ -3,7 +3,7 @@
 #include "util/text.h"
 
 /* Protobuf's own limit. A subgraph takes three levels. */
-#define MOST_DEPTH 100
+#define MAX_GRAPH_DEPTH 100
 #define FIRST_IR_WITH_OPSETS 3
 
 /* The field numbers of onnx.proto. */
@@ -65,7 +65,7 @@ static bool check_framing(struct span bytes, enum message message, int depth, st
 {
     for (struct wire_field field;;) {
         *damage = (struct damage){bytes.at, depth};
-        damage->status = depth > MOST_DEPTH ? WIRE_MALFORMED : wire_next(&bytes, &field);
+        damage->status = depth > MAX_GRAPH_DEPTH ? WIRE_MALFORMED : wire_next(&bytes, &field);
         if (damage->status != WIRE_OK)
             return damage->status == WIRE_END;
         for (size_t i = 0; message != FLAT && i < COUNT_OF(nesting); i++)
@@ -121,7 +121,7 @@ bool onnx_open(struct span bytes, const char *path, struct onnx_model *model, st
     /* Writers put the version first, and a damaged file is recognised by that. */
     if (whole ? !model->graph.at : ir_version < 1 || *bytes.at != MODEL_IR_VERSION << 3)
         return refuse_foreign(bytes, path, error);
-    if (!whole && damage.depth > MOST_DEPTH)
+    if (!whole && damage.depth > MAX_GRAPH_DEPTH)
         return BAD_INPUT(error, "%s nests its graphs deeper than ONNX allows. Export it again.",
                          path);
     if (!whole)
@@ -160,11 +160,11 @@ static struct onnx_attribute read_attribute(struct span message)
     };
     number_list *numbers = &attribute.numbers;
     wire_numbers(message, ATTRIBUTE_FLOAT, WIRE_FIXED32, 1, numbers);
-    wire_numbers(message, ATTRIBUTE_FLOATS, WIRE_FIXED32, MOST_VALUES + 1, numbers);
+    wire_numbers(message, ATTRIBUTE_FLOATS, WIRE_FIXED32, MAX_TENSOR_VALUES + 1, numbers);
     int64_t kind = wire_integer(message, ATTRIBUTE_KIND, ABSENT);
     attribute.real = numbers->count || kind == KIND_FLOAT;
     wire_numbers(message, ATTRIBUTE_INT, WIRE_VARINT, 1, numbers);
-    wire_numbers(message, ATTRIBUTE_INTS, WIRE_VARINT, MOST_VALUES + 1, numbers);
+    wire_numbers(message, ATTRIBUTE_INTS, WIRE_VARINT, MAX_TENSOR_VALUES + 1, numbers);
     /* Writers that follow proto3 leave a zero out. */
     if (!numbers->count && (kind == KIND_FLOAT || kind == KIND_INT))
         VEC_PUSH(*numbers, 0);
@@ -197,7 +197,7 @@ static struct onnx_declaration read_declaration(struct span message)
         element_of_number((double)wire_integer(type, TYPE_ELEMENT, 0)),
         {shape.at ? 0 : ABSENT}};
     WIRE_EACH (field, shape, SHAPE_AXIS) {
-        if (declared.shape.rank == MOST_AXES)
+        if (declared.shape.rank == MAX_AXES)
             return (struct onnx_declaration){declared.name, declared.element, UNKNOWN_SHAPE};
         int64_t size = wire_integer(field.payload, AXIS_SIZE, ABSENT);
         declared.symbols[declared.shape.rank] = wire_string(field.payload, AXIS_SYMBOL);
@@ -312,7 +312,7 @@ static void read_values(struct span message, const struct element_type *type, si
 void onnx_read_tensor(struct span message, bool sparse, struct tensor *tensor, number_list *values)
 {
     number_list sizes = {0};
-    wire_numbers(message, sparse ? SPARSE_SIZES : TENSOR_SIZES, WIRE_VARINT, MOST_AXES + 1, &sizes);
+    wire_numbers(message, sparse ? SPARSE_SIZES : TENSOR_SIZES, WIRE_VARINT, MAX_AXES + 1, &sizes);
     tensor->shape = (struct shape){0};
     VEC_EACH (size, sizes)
         shape_push(&tensor->shape, *size);
@@ -322,7 +322,7 @@ void onnx_read_tensor(struct span message, bool sparse, struct tensor *tensor, n
     const struct element_type *type = element_type(tensor->element);
     if (!shape_is_valid(&tensor->shape))
         tensor->shape = UNKNOWN_SHAPE;
-    else if (!sparse && shape_elements(&tensor->shape) <= MOST_VALUES && type->bits <= 64 &&
+    else if (!sparse && shape_elements(&tensor->shape) <= MAX_TENSOR_VALUES && type->bits <= 64 &&
              type->bits >= (type->real ? 16 : 8))
         read_values(message, type, (size_t)shape_elements(&tensor->shape), values);
 }

@@ -12,7 +12,7 @@ struct onnx_attribute {
     const char *name;
     const char *reference; /* inside a function: the caller's attribute that it stands for, or "" */
     const char *text;
-    number_list numbers; /* one more than MOST_VALUES at most */
+    number_list numbers; /* one more than MAX_TENSOR_VALUES at most */
     bool real;
     struct span tensor, sparse_tensor, graph;
 };
@@ -32,7 +32,7 @@ struct onnx_declaration {
     const char *name;
     int element;
     struct shape shape;
-    const char *symbols[MOST_AXES];
+    const char *symbols[MAX_AXES];
 };
 
 struct onnx_initializer {

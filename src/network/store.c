@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* 256 MiB in all, which the biases of the largest networks come nowhere near. */
-#define MOST_VALUES_KEPT (32 << 20)
+#define MAX_VALUES_KEPT (32 << 20)
 
 struct tensor *store_tensor(struct network *network, const char *name)
 {
@@ -18,8 +18,8 @@ struct tensor *store_tensor(struct network *network, const char *name)
 
 double *store_values(struct network *network, struct tensor *tensor)
 {
-    if (!shape_is_valid(&tensor->shape) || shape_elements(&tensor->shape) > MOST_VALUES ||
-        network->values_kept > MOST_VALUES_KEPT)
+    if (!shape_is_valid(&tensor->shape) || shape_elements(&tensor->shape) > MAX_TENSOR_VALUES ||
+        network->values_kept > MAX_VALUES_KEPT)
         return NULL;
     size_t count = (size_t)shape_elements(&tensor->shape);
     network->values_kept += count;

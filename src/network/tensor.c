@@ -2,7 +2,7 @@
 
 #include "util/text.h"
 
-#define MOST_ELEMENTS 0x1p53
+#define MAX_ELEMENTS 0x1p53
 
 static const struct element_type types[] = {
     {"unknown", 32, ABSENT},
@@ -54,7 +54,7 @@ double element_round(int element, double value)
 
 void shape_push(struct shape *shape, double size)
 {
-    if (shape->rank < MOST_AXES)
+    if (shape->rank < MAX_AXES)
         shape->sizes[shape->rank++] = size;
     else
         shape->sizes[0] = NAN;
@@ -88,7 +88,7 @@ bool shape_is_valid(const struct shape *shape)
             return false;
         room *= fmax(size, 1);
     }
-    return shape->rank != ABSENT && room <= MOST_ELEMENTS;
+    return shape->rank != ABSENT && room <= MAX_ELEMENTS;
 }
 
 bool shape_broadcast(struct shape *shape, const struct shape *other)

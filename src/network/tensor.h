@@ -7,9 +7,9 @@
 
 #include "model/terms.h"
 
-#define MOST_AXES 12
+#define MAX_AXES 12
 /* Shape arithmetic works on short vectors. Longer constants keep only their shape. */
-#define MOST_VALUES 1024
+#define MAX_TENSOR_VALUES 1024
 
 /* ONNX's numbers. Those that no rule names are only in the table of element types. */
 enum element {
@@ -31,7 +31,7 @@ struct element_type {
 
 struct shape {
     int rank; /* ABSENT unless every size is known */
-    double sizes[MOST_AXES];
+    double sizes[MAX_AXES];
 };
 
 #define UNKNOWN_SHAPE ((struct shape){ABSENT})

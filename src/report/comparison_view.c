@@ -5,7 +5,7 @@
 #include "util/text.h"
 
 #define NAME_COLUMNS 44
-#define MOST_ROWS 24 /* besides regressions, of which a short table has as many again */
+#define MAX_ROWS 24 /* besides regressions, of which a short table has as many again */
 
 static const char *number(double value)
 {
@@ -177,7 +177,7 @@ static void print_tables(const struct comparison *comparison, bool everything,
     size_t rows[2] = {0}, left_out = 0, came = 0, went = 0;
     add_columns(&table, comparison);
     VEC_EACH (change, comparison->changes) {
-        if (everything || (change->notable && rows[change->regressed]++ < MOST_ROWS)) {
+        if (everything || (change->notable && rows[change->regressed]++ < MAX_ROWS)) {
             add_row(&table, comparison, change,
                     NAMES_AMONG(comparison->changes, change,
                                 everything ? 2 * NAME_COLUMNS : NAME_COLUMNS));

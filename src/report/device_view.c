@@ -5,7 +5,7 @@
 #include "util/text.h"
 
 #define NAME_COLUMNS 36
-#define MOST_ROWS 12
+#define MAX_ROWS 12
 
 static void add_row(struct table *table, const struct kernel *kernel, bool everything)
 {
@@ -61,10 +61,10 @@ void view_device_kernels(const struct profile *profile, bool everything, enum ta
     ARRAY_EACH (column, columns)
         table_add_column(&table, column->title, column->numeric);
     VEC_EACH (kernel, profile->kernels)
-        if (kernel_is_opencl(kernel) && (rows++ < MOST_ROWS || everything))
+        if (kernel_is_opencl(kernel) && (rows++ < MAX_ROWS || everything))
             add_row(&table, kernel, everything);
-    if (rows > MOST_ROWS && !everything) {
-        table_add_cell(&table, text_format("(%s)", text_count(rows - MOST_ROWS, "smaller kernel")));
+    if (rows > MAX_ROWS && !everything) {
+        table_add_cell(&table, text_format("(%s)", text_count(rows - MAX_ROWS, "smaller kernel")));
         table_end_row(&table);
     }
     fputs(rows && style == TABLE_TEXT ? "\n" : "", out);

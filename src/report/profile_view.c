@@ -7,10 +7,10 @@
 #include "util/text.h"
 
 #define NAME_COLUMNS 44
-#define MOST_ROWS 12
-#define LEAST_SHARE 0.01
-#define MOST_ADVISED 6
-#define LEAST_SHARE_FOR_ADVICE 0.05
+#define MAX_ROWS 12
+#define MIN_SHARE 0.01
+#define MAX_ADVISED 6
+#define MIN_SHARE_FOR_ADVICE 0.05
 
 static const char *rate(const struct kernel *kernel, double value)
 {
@@ -80,7 +80,7 @@ static void add_share_row(struct table *table, const char *name, double share)
 
 static bool deserves_row(const struct profile *profile, const struct kernel *kernel)
 {
-    return kernel->derived.time_share >= LEAST_SHARE || !isfinite(profile->total.seconds) ||
+    return kernel->derived.time_share >= MIN_SHARE || !isfinite(profile->total.seconds) ||
            (double)work_operations(&kernel->work) >
                0.05 * (double)work_operations(&profile->total.work);
 }
@@ -132,11 +132,11 @@ static void print_advice(const struct profile *profile, bool everything, enum ta
         /* Starting up and compiling often dwarf a device's kernels, so they go by their own sum. */
         double share = kernel_is_opencl(kernel) ? seconds_with_transfers(kernel) / device_seconds
                                                 : kernel->derived.time_share;
-        if (kernel->derived.advice && (everything || !(share < LEAST_SHARE_FOR_ADVICE)))
+        if (kernel->derived.advice && (everything || !(share < MIN_SHARE_FOR_ADVICE)))
             VEC_PUSH(advised, kernel);
     }
     VEC_SORT(advised, most_to_win_first);
-    for (size_t i = 0; i < advised.count && (everything || i < MOST_ADVISED); i++)
+    for (size_t i = 0; i < advised.count && (everything || i < MAX_ADVISED); i++)
         table_print_line(text_format("%s %s",
                                      NAMES_AMONG(profile->kernels, advised.items[i], NAME_COLUMNS),
                                      advised.items[i]->derived.advice),
@@ -200,7 +200,7 @@ void view_profile(const struct profile *profile, bool everything, enum table_sty
             device_share += fmax(kernel->derived.time_share, 0);
             continue;
         }
-        if (!everything && (rows == MOST_ROWS || !deserves_row(profile, kernel))) {
+        if (!everything && (rows == MAX_ROWS || !deserves_row(profile, kernel))) {
             left_out++;
             left_out_share += fmax(kernel->derived.time_share, 0);
             continue;

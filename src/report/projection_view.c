@@ -6,8 +6,8 @@
 #include "util/text.h"
 
 #define NAME_COLUMNS 36
-#define MOST_ROWS 12
-#define LEAST_SHARE 0.01
+#define MAX_ROWS 12
+#define MIN_SHARE 0.01
 
 static void add_columns(struct table *table)
 {
@@ -102,8 +102,8 @@ void view_projection(const struct projection *projection, bool everything, enum 
     add_columns(&table);
     VEC_EACH (row, projection->kernels) {
         bool notable =
-            isnan(projection->seconds) || row->seconds >= LEAST_SHARE * projection->seconds;
-        if (everything || !row->kernel || (notable && rows++ < MOST_ROWS)) {
+            isnan(projection->seconds) || row->seconds >= MIN_SHARE * projection->seconds;
+        if (everything || !row->kernel || (notable && rows++ < MAX_ROWS)) {
             add_row(&table, row,
                     NAMES_AMONG(projection->kernels, row,
                                 everything ? 2 * NAME_COLUMNS : NAME_COLUMNS));
@@ -131,7 +131,7 @@ void view_projection(const struct projection *projection, bool everything, enum 
         "A projected time keeps today's efficiency; a best time is at the roofs there.", style,
         out);
     if (!isnan(projection->projected_seconds) &&
-        projection->unmoved_seconds > LEAST_SHARE / 10 * projection->seconds)
+        projection->unmoved_seconds > MIN_SHARE / 10 * projection->seconds)
         table_print_line(
             text_format("%s (%s) of the program is not projected, and is counted as it "
                         "is today.",

@@ -3,8 +3,8 @@
 #include "util/text.h"
 
 /* Beyond these powers of two, more or less intensity makes no difference. */
-#define LEAST_INTENSITY (-7)
-#define MOST_INTENSITY 7
+#define MIN_INTENSITY (-7)
+#define MAX_INTENSITY 7
 /* A cache holds the working set if it passes on less than this share of its traffic. */
 #define HELD_SHARE 0.1
 
@@ -88,7 +88,7 @@ void features_of(const struct profile *profile, const struct kernel *kernel,
     double operations = known(work_operations(work));
     for (int level = 0; level < LEVEL_COUNT; level++)
         features[FEATURE_INTENSITY + level] = clamped_log(
-            operations / (known(work->bytes[level]) + 1), LEAST_INTENSITY, MOST_INTENSITY);
+            operations / (known(work->bytes[level]) + 1), MIN_INTENSITY, MAX_INTENSITY);
     features[FEATURE_FOOTPRINT] = clamped_log(footprint_bytes(kernel, device), 14, 28);
     describe_mix(work, features);
     features[FEATURE_STORES] = known(work->bytes_written[LEVEL_L1]) / known(work->bytes[LEVEL_L1]);

@@ -9,7 +9,7 @@
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define NAME_CHARACTERS CAPITALS "abcdefghijklmnopqrstuvwxyz0123456789_"
 #define BLANKS " \t\n"
-#define MOST_VALUES 4096
+#define MAX_PARAMETER_VALUES 4096
 
 static const char *finish_text(struct buffer *text)
 {
@@ -55,9 +55,9 @@ static bool check_parameter(const struct parameter *parameter, const char *origi
                          "%s: \"%s\" cannot name an environment variable. Use letters, digits and "
                          "underscores, and no digit first.",
                          origin, name);
-    if (!values->count || (values->count == 1 && !*values->items[0]) || values->count > MOST_VALUES)
+    if (!values->count || (values->count == 1 && !*values->items[0]) || values->count > MAX_PARAMETER_VALUES)
         return BAD_INPUT(error, "%s: %s needs from 1 to %d values, as in %s=16,32,64", origin, name,
-                         MOST_VALUES, name);
+                         MAX_PARAMETER_VALUES, name);
     VEC_EACH (value, *values) {
         if (!text_equal(*value, text_valid_utf8(*value)))
             return BAD_INPUT(error, "%s: a value of %s is not UTF-8 text, which the log needs",
@@ -72,9 +72,9 @@ static bool check_parameter(const struct parameter *parameter, const char *origi
 
 bool grid_check(const parameter_list *grid, const char *origin, struct error *error)
 {
-    if (!grid->count || grid->count > SEARCH_MOST_AXES)
+    if (!grid->count || grid->count > SEARCH_MAX_AXES)
         return BAD_INPUT(error, "%s: from 1 to %d parameters can be tuned, not %zu", origin,
-                         SEARCH_MOST_AXES, grid->count);
+                         SEARCH_MAX_AXES, grid->count);
     VEC_EACH (parameter, *grid) {
         if (!check_parameter(parameter, origin, error))
             return false;
@@ -103,7 +103,7 @@ double grid_size(const parameter_list *grid)
 
 struct search *grid_search(const parameter_list *grid, uint64_t seed)
 {
-    int sizes[SEARCH_MOST_AXES] = {0};
+    int sizes[SEARCH_MAX_AXES] = {0};
     for (size_t axis = 0; axis < grid->count; axis++)
         sizes[axis] = (int)grid->items[axis].values.count;
     return search_start(sizes, grid->count, seed);

@@ -13,7 +13,7 @@ typedef VEC(struct parameter) parameter_list;
 
 /* The position of each parameter's value. All zeros is the baseline. */
 struct setting {
-    int at[SEARCH_MOST_AXES];
+    int at[SEARCH_MAX_AXES];
 };
 
 #define BASELINE (&(const struct setting){{0}})

@@ -7,9 +7,9 @@
 #include <string.h>
 
 #define BLANKS " \t\n"
-#define MOST_CANDIDATES 8192
+#define MAX_CANDIDATES 8192
 /* A guess must gain this much after its networks' standard deviation is taken off so many times. */
-#define LEAST_SPEEDUP 1.02
+#define MIN_SPEEDUP 1.02
 #define CAUTION 1.0
 /* How far outside the range of the training a feature may lie, as a share of that range. */
 #define RANGE_MARGIN 1.0
@@ -133,15 +133,15 @@ static struct estimate estimate(const struct policy *policy, const double *state
 static double choose(const struct policy *policy, const double *state, struct journal *journal)
 {
     const parameter_list *grid = &journal->problem.grid;
-    value_list familiar[SEARCH_MOST_AXES];
-    double settings = 1, best = log(LEAST_SPEEDUP);
+    value_list familiar[SEARCH_MAX_AXES];
+    double settings = 1, best = log(MIN_SPEEDUP);
     for (size_t axis = 0; axis < grid->count; axis++) {
         familiar[axis] = familiar_values(policy, &grid->items[axis]);
         settings *= (double)familiar[axis].count;
     }
-    for (uint64_t number = 1; (double)number < fmin(settings, MOST_CANDIDATES); number++) {
+    for (uint64_t number = 1; (double)number < fmin(settings, MAX_CANDIDATES); number++) {
         struct setting setting = *BASELINE;
-        uint64_t digits = settings > MOST_CANDIDATES ? hash_mix(number) : number;
+        uint64_t digits = settings > MAX_CANDIDATES ? hash_mix(number) : number;
         for (size_t axis = 0; axis < grid->count; axis++) {
             size_t choices = familiar[axis].count;
             setting.at[axis] = choices ? familiar[axis].items[digits % choices] : 0;

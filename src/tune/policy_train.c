@@ -7,7 +7,7 @@
 
 #define NETWORKS 12
 /* How much slower than the baseline a bad setting is does not matter, and a rejected one is bad. */
-#define LEAST_REWARD (-0.7)
+#define MIN_REWARD (-0.7)
 
 static struct feature_range range_of(const struct episode *episodes, size_t count, int feature)
 {
@@ -50,12 +50,12 @@ static void fill_episode(const struct policy *policy, const struct journal *jour
         VEC_PUSH(episode->steps,
                  (struct step_taken){
                      policy_action(policy, &journal->problem.grid, &trial->setting),
-                     fmax(log(journal->trials.items[0].seconds / trial->seconds), LEAST_REWARD)});
+                     fmax(log(journal->trials.items[0].seconds / trial->seconds), MIN_REWARD)});
 }
 
 /*
  * A Bayesian bootstrap: each kernel gets a random weight, which its logs share. Logs of one kernel
- * at several sizes are hardly independent evidence.
+ * at several sizes are hardly independent recording.
  */
 static void draw_weights(const struct journal *journals, struct episode *episodes, size_t count,
                          uint64_t seed)

@@ -2,8 +2,8 @@
 
 #include "formats/document.h"
 #include "formats/yaml.h"
-#include "profile/run/input.h"
-#include "profile/run/interrupt.h"
+#include "record/run/input.h"
+#include "record/run/interrupt.h"
 #include "tune/objective.h"
 #include "tune/step.h"
 #include "util/clock.h"
@@ -14,7 +14,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MOST_OUTPUT_BYTES ((size_t)256 << 20)
+#define MAX_OUTPUT_BYTES ((size_t)256 << 20)
 /* A run hangs if it takes this many times the baseline's, and some more for a first JIT compile. */
 #define HANG_FACTOR 5
 #define HANG_SECONDS 10
@@ -236,7 +236,7 @@ static bool read_output(const struct attempt *attempt, const struct step *progra
     struct error cause;
     if (ok && goes_on(attempt) &&
         !file_read_fd(problem->check ? check.output : program->output, "the output",
-                      MOST_OUTPUT_BYTES, output, &cause))
+                      MAX_OUTPUT_BYTES, output, &cause))
         attempt->measurement->rejected = "its output is too large to compare. Try --check md5sum";
     step_close(&check);
     return ok;

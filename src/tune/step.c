@@ -1,6 +1,6 @@
 #include "tune/step.h"
 
-#include "profile/run/interrupt.h"
+#include "record/run/interrupt.h"
 #include "util/clock.h"
 #include "util/text.h"
 

@@ -1,7 +1,7 @@
 /* One command of a trial, run under a time limit with the setting in its environment. */
 #pragma once
 
-#include "profile/run/launch.h"
+#include "record/run/launch.h"
 #include "tune/grid.h"
 #include "util/file.h"
 

@@ -1,6 +1,6 @@
 #include "tune/tuner.h"
 
-#include "profile/run/interrupt.h"
+#include "record/run/interrupt.h"
 #include "tune/caveats.h"
 #include "tune/inputs.h"
 #include "tune/runner.h"
@@ -16,7 +16,7 @@
 #define WITHIN_REACH 1.5
 #define COUNTING_SHARE 0.25
 /* With less gain than this a point is above its roof, which is then no guide. */
-#define LEAST_CREDIBLE_GAIN 0.9
+#define MIN_CREDIBLE_GAIN 0.9
 /* What is kept of a time budget for the repeats: so many trials, but no more than this share. */
 #define RESERVED_TRIALS 10
 #define RESERVED_SHARE 0.3
@@ -185,7 +185,7 @@ static bool judge_leader(struct tuner *tuner, bool *good_enough)
         return false;
     counts = fastest_counted(tuner->journal);
     *good_enough = counts && counts->seconds <= RECOUNT_SPEEDUP * seconds &&
-                   counts->derived.gain >= LEAST_CREDIBLE_GAIN &&
+                   counts->derived.gain >= MIN_CREDIBLE_GAIN &&
                    counts->derived.gain <= options->enough;
     return true;
 }

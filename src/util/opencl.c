@@ -53,15 +53,15 @@ const cl_icd_dispatch *opencl_load(void)
     return loader ? &table : NULL;
 }
 
-size_t opencl_devices(const cl_icd_dispatch *cl, cl_device_id devices[OPENCL_MOST_DEVICES])
+size_t opencl_devices(const cl_icd_dispatch *cl, cl_device_id devices[OPENCL_MAX_DEVICES])
 {
-    cl_platform_id platforms[OPENCL_MOST_DEVICES];
+    cl_platform_id platforms[OPENCL_MAX_DEVICES];
     cl_uint platform_count = 0, count = 0;
-    if (cl->clGetPlatformIDs(OPENCL_MOST_DEVICES, platforms, &platform_count))
+    if (cl->clGetPlatformIDs(OPENCL_MAX_DEVICES, platforms, &platform_count))
         return 0;
     for (cl_uint i = 0;
-         i < platform_count && i < OPENCL_MOST_DEVICES && count < OPENCL_MOST_DEVICES; i++) {
-        cl_uint room = OPENCL_MOST_DEVICES - count, found = 0;
+         i < platform_count && i < OPENCL_MAX_DEVICES && count < OPENCL_MAX_DEVICES; i++) {
+        cl_uint room = OPENCL_MAX_DEVICES - count, found = 0;
         if (!cl->clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, room, devices + count, &found))
             count += found < room ? found : room;
     }

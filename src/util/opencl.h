@@ -5,12 +5,12 @@
 #include <CL/cl_icd.h>
 #include <stdbool.h>
 
-#define OPENCL_MOST_DEVICES 64
+#define OPENCL_MAX_DEVICES 64
 
 /* NULL without a loader. Only the functions of OpenCL 1.1 that the project calls are filled in. */
 const cl_icd_dispatch *opencl_load(void);
 /* Device N of this list is called opencl:N. */
-size_t opencl_devices(const cl_icd_dispatch *cl, cl_device_id devices[OPENCL_MOST_DEVICES]);
+size_t opencl_devices(const cl_icd_dispatch *cl, cl_device_id devices[OPENCL_MAX_DEVICES]);
 
 /* A property of any whole-number type, or 0. */
 uint64_t opencl_device_number(const cl_icd_dispatch *cl, cl_device_id device, cl_device_info key);

@@ -7,15 +7,15 @@
 #include <math.h>
 #include <string.h>
 
-#define MOST_CANDIDATES 2048
-#define MOST_RIVALS 3
+#define MAX_CANDIDATES 2048
+#define MAX_RIVALS 3
 /* Whoever may win is measured this often, and more often while the call stays within the noise. */
-#define LEAST_REPEATS 3
-#define MOST_REPEATS 7
+#define MIN_REPEATS 3
+#define MAX_REPEATS 7
 #define CLOSE_CALL 0.05
 
 struct point {
-    int setting[SEARCH_MOST_AXES];
+    int setting[SEARCH_MAX_AXES];
 };
 
 struct trial {
@@ -25,7 +25,7 @@ struct trial {
 };
 
 struct search {
-    int sizes[SEARCH_MOST_AXES];
+    int sizes[SEARCH_MAX_AXES];
     size_t axes;
     uint64_t seed;
     VEC(struct point) suggested; /* the baseline first */
@@ -108,10 +108,10 @@ void search_tell(struct search *search, const int *setting, double cost)
 static void fit(const struct search *search, struct surrogate *model)
 {
     const struct trial *trials = search->trials.items;
-    size_t count = search->trials.count, half = SURROGATE_MOST_POINTS / 2;
+    size_t count = search->trials.count, half = SURROGATE_MAX_POINTS / 2;
     model->sizes = search->sizes;
     model->axes = search->axes;
-    model->count = MIN(count, SURROGATE_MOST_POINTS);
+    model->count = MIN(count, SURROGATE_MAX_POINTS);
     double worst = 0;
     for (size_t i = 0; i < model->count; i++) {
         size_t at =
@@ -156,10 +156,10 @@ static bool most_promising(const struct search *search, struct point *chosen)
     double grid = 1, best = -1;
     for (size_t axis = 0; axis < search->axes; axis++)
         grid *= search->sizes[axis];
-    uint64_t random = hash_mix(search->seed) + search->trials.count * MOST_CANDIDATES;
+    uint64_t random = hash_mix(search->seed) + search->trials.count * MAX_CANDIDATES;
     struct point point = baseline;
-    for (size_t i = 0; i < MOST_CANDIDATES && (double)i < grid; i++, random++) {
-        if (grid > MOST_CANDIDATES)
+    for (size_t i = 0; i < MAX_CANDIDATES && (double)i < grid; i++, random++) {
+        if (grid > MAX_CANDIDATES)
             point = mutate(search, hash_mix(random), 1 + i % MAX(search->axes, 1));
         else
             advance(search, &point);
@@ -224,14 +224,14 @@ bool search_ask_repeat(const struct search *search, int *setting)
         return false;
     const struct trial *first = find(search, baseline.setting);
     double noise = search_noise(search);
-    size_t leader_needs = LEAST_REPEATS;
+    size_t leader_needs = MIN_REPEATS;
     VEC_EACH (rival, search->trials) {
         if (rival == leader || isnan(rival->cost) ||
-            (rival > leader + MOST_RIVALS && rival != first))
+            (rival > leader + MAX_RIVALS && rival != first))
             continue;
         bool unclear = noise > 0 && within_noise(leader, rival, noise);
         bool close = rival->costs.items[0] < leader->cost * (1 + CLOSE_CALL);
-        size_t needs = unclear ? MOST_REPEATS : close || rival == first ? LEAST_REPEATS : 0;
+        size_t needs = unclear ? MAX_REPEATS : close || rival == first ? MIN_REPEATS : 0;
         leader_needs = MAX(leader_needs, needs);
         if (rival->costs.count < needs && (!next || rival->costs.count < next->costs.count))
             next = rival;

@@ -14,7 +14,7 @@
 
 #include "util/alloc.h"
 
-#define SEARCH_MOST_AXES 32
+#define SEARCH_MAX_AXES 32
 
 struct search;
 

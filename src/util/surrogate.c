@@ -82,7 +82,7 @@ void surrogate_fit(struct surrogate *model)
 
 double surrogate_promise(const struct surrogate *model, const int *setting)
 {
-    double related[SURROGATE_MOST_POINTS], lead = -model->top_score;
+    double related[SURROGATE_MAX_POINTS], lead = -model->top_score;
     for (size_t i = 0; i < model->count; i++)
         related[i] = covariance(model, setting, model->settings[i]);
     double deviation = sqrt(fmax(1 - whiten(model, related, model->count), 1e-9));

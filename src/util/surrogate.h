@@ -3,18 +3,18 @@
 
 #include "util/search.h"
 
-#define SURROGATE_MOST_POINTS 64
+#define SURROGATE_MAX_POINTS 64
 
 struct surrogate {
     /* The caller fills these. Higher scores are better. */
     const int *sizes;
     size_t axes, count;
-    const int *settings[SURROGATE_MOST_POINTS];
-    double scores[SURROGATE_MOST_POINTS];
+    const int *settings[SURROGATE_MAX_POINTS];
+    double scores[SURROGATE_MAX_POINTS];
 
-    double weight[SEARCH_MOST_AXES];                             /* how much each axis matters */
-    double factor[SURROGATE_MOST_POINTS][SURROGATE_MOST_POINTS]; /* the covariance's Cholesky */
-    double whitened[SURROGATE_MOST_POINTS];
+    double weight[SEARCH_MAX_AXES];                             /* how much each axis matters */
+    double factor[SURROGATE_MAX_POINTS][SURROGATE_MAX_POINTS]; /* the covariance's Cholesky */
+    double whitened[SURROGATE_MAX_POINTS];
     double top_score;
 };
 

@@ -8,7 +8,7 @@ import yaml
 
 from harness import ROOFLINE, ROOT, kernel
 
-RECIPES = sorted((ROOT / "src/profile/papi/recipes").glob("*.yaml"))
+RECIPES = sorted((ROOT / "src/record/papi/recipes").glob("*.yaml"))
 FAULTS = """format: roofline-events/1
 name: faults
 events:
@@ -165,7 +165,7 @@ def test_auto_takes_the_translator_when_counters_fail_their_check(papi, skylake)
 
 
 def test_a_shipped_recipe_takes_the_fewest_runs_or_is_multiplexed(papi, skylake):
-    options = ["--events", ROOT / "src/profile/papi/recipes/skylake.yaml"]
+    options = ["--events", ROOT / "src/record/papi/recipes/skylake.yaml"]
     weights = 1 + 1 + 2 + 4 + 4 + 8 + 8 + 16
     for more, runs in (([], 4), (["--single-run"], 1)):
         profile = count(papi, "./faults", 500, 100, options=options + more, env=skylake)

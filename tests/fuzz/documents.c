@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "chart/chart.h"
-#include "profile/given.h"
+#include "analyse/given.h"
 #include "report/comparison_view.h"
 #include "report/projection_view.h"
 #include "util/text.h"

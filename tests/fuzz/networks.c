@@ -1,7 +1,7 @@
 #include "fuzz.h"
 
 #include "network/bounds.h"
-#include "report/network_view.h"
+#include "network/view.h"
 
 void fuzz_onnx(const struct fuzz_input *input)
 {

@@ -2,9 +2,9 @@
 #include "fuzz.h"
 
 #include "../../kernels/sparse/matrix.h"
-#include "profile/papi/recipe.h"
-#include "profile/symbols/symbols.h"
-#include "profile/x86/flow.h"
+#include "record/papi/recipe.h"
+#include "record/symbols/symbols.h"
+#include "analyse/flow.h"
 #include "util/text.h"
 
 #include <string.h>
@@ -53,7 +53,7 @@ void fuzz_perf_map(const struct fuzz_input *input)
 void fuzz_machine_code(const struct fuzz_input *input)
 {
     struct flow flow = {0};
-    flow_analyse(input->bytes, input->length, 0x1000, &flow);
+    flow_analyse(&x86_64_instruction_set, input->bytes, input->length, 0x1000, &flow);
     flow_loop_at(&flow, 0x1008);
     flow_free(&flow);
 }

@@ -31,7 +31,7 @@ SEEDS = {
     "trial-log": (["tests/fixtures/tune-*.yaml"], []),
     "policy": (["src/tune/policy.yaml"], []),
     "typed": ([], ["N=1,2\\,3\fcc \"{N}\" '{N}' $({N})\fsum 1.5 in 2 ms\n\fsum 1.50001 in 3 ms\n"]),
-    "recipe": (["src/profile/papi/recipes/*"], []),
+    "recipe": (["src/record/papi/recipes/*"], []),
     "matrix": (
         [],
         [

@@ -4,7 +4,7 @@
 
 #include "formats/quantity.h"
 #include "model/names.h"
-#include "report/tune_view.h"
+#include "tune/view.h"
 #include "tune/output.h"
 #include "util/text.h"
 

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "assemble.h"
-#include "profile/x86/cost.h"
+#include "arch/x86_64/cost.h"
 
 static struct cost cost_of(struct assembled code)
 {

@@ -1,21 +1,21 @@
 #include "unit.h"
 
-#include "profile/match.h"
+#include "analyse/match.h"
 
 /* What is said of a busy first run of 1.02 s, and a second that took 1.11 s though held for 0.6. */
 static const char *verdict(const char *library, double translating_seconds)
 {
-    struct evidence evidence = {0};
+    struct recording recording = {0};
     struct profile profile = {0};
-    modules_find(&evidence.modules, library, 0);
-    VEC_PUSH(evidence.timings, (struct timing){.outcome = {.seconds = 1.02, .user_seconds = 1.5}});
-    VEC_PUSH(evidence.counted_runs, (struct outcome){.seconds = 1.11,
+    modules_find(&recording.modules, library, 0);
+    VEC_PUSH(recording.timings, (struct timing){.outcome = {.seconds = 1.02, .user_seconds = 1.5}});
+    VEC_PUSH(recording.counted_runs, (struct outcome){.seconds = 1.11,
                                                      .user_seconds = 0.9,
                                                      .held_seconds = 0.6,
                                                      .translating_seconds = translating_seconds});
-    match_runs(&evidence, &profile);
+    match_runs(&recording, &profile);
     const char *said = profile.runs_match;
-    evidence_free(&evidence);
+    recording_free(&recording);
     profile_free(&profile);
     return said;
 }

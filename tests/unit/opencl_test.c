@@ -1,37 +1,37 @@
 #include "unit.h"
 
-#include "measure/shelves.h"
-#include "profile/opencl/footprint.h"
+#include "measure/cache_sizes.h"
+#include "record/opencl/footprint.h"
 
-static void find(const double *rates, size_t count, struct shelf *shelves)
+static void find(const double *rates, size_t count, struct cache_size *sizes)
 {
     struct sweep_point sweep[32];
     for (size_t i = 0; i < count; i++)
         sweep[i] = (struct sweep_point){NULL, (int64_t)16384 << i, rates[i]};
-    shelves_find(sweep, count, shelves);
+    cache_sizes_find(sweep, count, sizes);
 }
 
 TEST(two_plateaus_are_two_caches_despite_a_dip_and_a_slope)
 {
     const double rates[] = {18000, 9000, 17500, 17000, 8000, 5200, 5100, 5000,
                             3000,  5000, 4900,  4800,  2600, 1800, 1750, 1750};
-    struct shelf shelves[CACHE_LEVELS];
-    find(rates, COUNT_OF(rates), shelves);
-    assert_int_equal(shelves[LEVEL_L1].usable_bytes, 128 << 10);
-    assert_int_equal(shelves[LEVEL_L2].usable_bytes, 32 << 20);
-    assert_int_equal(shelves[LEVEL_L3].usable_bytes, ABSENT);
+    struct cache_size sizes[CACHE_LEVELS];
+    find(rates, COUNT_OF(rates), sizes);
+    assert_int_equal(sizes[LEVEL_L1].usable_bytes, 128 << 10);
+    assert_int_equal(sizes[LEVEL_L2].usable_bytes, 32 << 20);
+    assert_int_equal(sizes[LEVEL_L3].usable_bytes, ABSENT);
 }
 
 TEST(a_large_first_plateau_is_not_called_l1)
 {
     const double rates[] = {900, 910, 905, 900, 890, 900, 880, 400, 300, 300, 298};
-    struct shelf shelves[CACHE_LEVELS];
-    find(rates, COUNT_OF(rates), shelves);
-    assert_int_equal(shelves[LEVEL_L1].usable_bytes, ABSENT);
-    assert_int_equal(shelves[LEVEL_L2].usable_bytes, 1 << 20);
-    find(rates + 8, 3, shelves);
-    assert_int_equal(shelves[LEVEL_L1].usable_bytes, ABSENT);
-    assert_int_equal(shelves[LEVEL_L2].usable_bytes, ABSENT);
+    struct cache_size sizes[CACHE_LEVELS];
+    find(rates, COUNT_OF(rates), sizes);
+    assert_int_equal(sizes[LEVEL_L1].usable_bytes, ABSENT);
+    assert_int_equal(sizes[LEVEL_L2].usable_bytes, 1 << 20);
+    find(rates + 8, 3, sizes);
+    assert_int_equal(sizes[LEVEL_L1].usable_bytes, ABSENT);
+    assert_int_equal(sizes[LEVEL_L2].usable_bytes, ABSENT);
 }
 
 TEST(a_footprint_agrees_with_marking_byte_by_byte)

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "profile/papi/agent/pace.h"
+#include "record/papi/agent/pace.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "model/verdict.h"
-#include "profile/cache/level.h"
+#include "record/translator/cache/level.h"
 #include "report/report.h"
 #include "util/file.h"
 #include "util/text.h"

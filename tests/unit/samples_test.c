@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "profile/samples.h"
+#include "analyse/parallelism.h"
 
 #define COUNT 2400
 

@@ -62,7 +62,7 @@ TEST(a_bowl_takes_a_fraction_of_the_trials_of_random_search)
 
 TEST(a_huge_grid_is_sampled)
 {
-    int wide[SEARCH_MOST_AXES], setting[SEARCH_MOST_AXES];
+    int wide[SEARCH_MAX_AXES], setting[SEARCH_MAX_AXES];
     ARRAY_EACH (size, wide)
         *size = 10;
     struct search *search = search_start(wide, COUNT_OF(wide), 0);

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "model/names.h"
-#include "profile/symbols/demangle.h"
+#include "record/symbols/demangle.h"
 #include "util/text.h"
 
 TEST(invalid_utf8_is_replaced)

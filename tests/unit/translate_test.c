@@ -2,14 +2,14 @@
 #include "unit.h"
 
 #include "assemble.h"
-#include "profile/instrument/translate.h"
+#include "arch/x86_64/translate.h"
 #include "util/text.h"
 
 #include <string.h>
 
 #define ORIGIN 0x7f0000001000
 
-static _Alignas(4096) uint8_t arena[BLOCKS_OFFSET + MOST_TRANSLATED_BYTES];
+static _Alignas(4096) uint8_t arena[BLOCKS_OFFSET + MAX_TRANSLATED_BYTES];
 static struct writer writer;
 static struct decoded_block block;
 

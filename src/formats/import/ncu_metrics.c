@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define LONGEST_NAME 160
-#define MOST_COUNTERS 1000
+#define MAX_COUNTERS 1000
 
 /* A metric's name is that of a counter, and then one of these. */
 enum form {
@@ -151,7 +151,7 @@ static struct ncu_meaning meaning_of(struct ncu_metrics *metrics, const char *na
     VEC_EACH (known, metrics->counters)
         if (known->name == counter)
             return (struct ncu_meaning){(uint32_t)(known - metrics->counters.items), form};
-    if (metrics->counters.count == MOST_COUNTERS)
+    if (metrics->counters.count == MAX_COUNTERS)
         return none;
     VEC_PUSH(metrics->counters, (struct ncu_counter){counter, {NAN, NAN, NAN, NAN, NAN, NAN}});
     return (struct ncu_meaning){(uint32_t)metrics->counters.count - 1, form};

@@ -7,7 +7,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#define MOST_SCORE 100
+#define MAX_SCORE 100
 
 struct column {
     size_t index;
@@ -30,7 +30,7 @@ typedef double figures[ROLE_COUNT][LEVEL_COUNT];
 static int score(const char *const *cells, size_t count)
 {
     int points = 0, names = 0;
-    for (size_t i = 0; i < count && points < MOST_SCORE; i++) {
+    for (size_t i = 0; i < count && points < MAX_SCORE; i++) {
         int role = heading_read(cells[i]).role;
         points += role != ABSENT && role < ROLE_INT8_OPS;
         names |= role == ROLE_NAME;

@@ -6,8 +6,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#define MOST_TITLE_LINES 100000 /* a profiled program's output can come first */
-#define MOST_HEADER_BREAKS 8    /* line breaks inside the quoted cells of a header */
+#define MAX_TITLE_LINES 100000 /* a profiled program's output can come first */
+#define MAX_HEADER_BREAKS 8    /* line breaks inside the quoted cells of a header */
 #define LOOK_AHEAD_LINES 8      /* for a better header than a title that resembles one */
 
 struct cursor {
@@ -115,8 +115,8 @@ static struct candidate find_header(const char *text, const char *separators,
                                     sheet_header_score *score, struct sheet *sheet)
 {
     struct candidate best = {0};
-    struct cursor line = {text, 1, 0, sheet->text, MOST_HEADER_BREAKS}, above = {0};
-    for (int last = MOST_TITLE_LINES; *line.at && line.line <= last;) {
+    struct cursor line = {text, 1, 0, sheet->text, MAX_HEADER_BREAKS}, above = {0};
+    for (int last = MAX_TITLE_LINES; *line.at && line.line <= last;) {
         size_t length = strcspn(line.at, "\r\n");
         for (const char *separator = separators; *separator; separator++) {
             line.separator = above.separator = *separator;

@@ -7,11 +7,11 @@
 #include <math.h>
 #include <string.h>
 
-#define MOST_DIGITS 400
+#define MAX_DIGITS 400
 
 /* The start of a cell, without the spaces or apostrophes that group its digits. */
 struct numeral {
-    char digits[MOST_DIGITS + 8];
+    char digits[MAX_DIGITS + 8];
     const char *rest;
     bool has_exponent;
 };
@@ -33,7 +33,7 @@ static size_t group_mark_length(const char *text)
 static void scan(const char *text, struct numeral *numeral)
 {
     size_t length = 0;
-    for (text += *text == '\'', text += *text == '+'; *text && length < MOST_DIGITS;) {
+    for (text += *text == '\'', text += *text == '+'; *text && length < MAX_DIGITS;) {
         if (isdigit((unsigned char)*text) || *text == '.' || *text == ',')
             numeral->digits[length++] = *text++;
         else if (length && group_mark_length(text))

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MOST_HANGS 2
+#define MAX_HANGS 2
 #define NOISY_SPREAD 0.2
 
 static const struct test {
@@ -32,10 +32,10 @@ struct errand {
 static bool run_in_child(void *context, struct error *error)
 {
     struct errand *errand = context;
-    struct rig rig;
+    struct device_runner runner;
     dup2(STDERR_FILENO, STDOUT_FILENO); /* what a driver prints is no part of our result */
-    return rig_open(&rig, errand->number, error) &&
-           errand->test->run(&rig, &(struct test_request){errand->test->precision, errand->host},
+    return device_runner_open(&runner, errand->number, error) &&
+           errand->test->run(&runner, &(struct test_request){errand->test->precision, errand->host},
                              &errand->findings);
 }
 
@@ -106,8 +106,8 @@ void devices_measure(const struct topology *host, struct device *device, string_
                  text_format("The %s test of %s (%s) gave no result: %s%s%s", test->name,
                              device->id, device->name, why.message,
                              text_ends_with(why.message, ".") ? "" : ".",
-                             hangs == MOST_HANGS ? " Its other tests were left out." : ""));
-        if (hangs == MOST_HANGS)
+                             hangs == MAX_HANGS ? " Its other tests were left out." : ""));
+        if (hangs == MAX_HANGS)
             break;
     }
     log_progress_end();

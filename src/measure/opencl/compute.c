@@ -7,11 +7,11 @@
 #include <string.h>
 
 #define STEPS 16
-#define MOST_VALUES (32 * 16)
+#define MAX_VALUES (32 * 16)
 #define ITEM_KINDS 8 /* as in compute.cl */
 #define ROUNDS_ARGUMENT 4
 /* Counting by ones stays exact in fp32 up to 2^24. In fp16 it stops at 2048. */
-#define MOST_ROUNDS ((1U << 23) / STEPS)
+#define MAX_ROUNDS ((1U << 23) / STEPS)
 #define FP16_STOPS_AT 2048
 #define WINDOWS 20
 
@@ -39,12 +39,12 @@ static const struct real {
 };
 
 struct bench {
-    struct rig *rig;
+    struct device_runner *runner;
     int precision;
     cl_mem sums, start;
     size_t items;
     int values[AXES], adds;
-    struct rig_launch launch;
+    struct device_runner_launch launch;
 };
 
 static uint32_t expected_sum(const struct bench *bench, int values, cl_uint rounds)
@@ -63,34 +63,34 @@ static uint32_t expected_sum(const struct bench *bench, int values, cl_uint roun
 static bool prepare(struct bench *bench)
 {
     const int *values = bench->values;
-    struct rig *rig = bench->rig;
+    struct device_runner *runner = bench->runner;
     const float one = 1;
-    size_t group = MIN((size_t)values[GROUP], rig->largest_group);
+    size_t group = MIN((size_t)values[GROUP], runner->largest_group);
     cl_uint rounds = 1;
-    cl_kernel kernel = rig_kernel(
-        rig, opencl_compute_source,
+    cl_kernel kernel = device_runner_kernel(
+        runner, opencl_compute_source,
         text_format("-DREAL=%s -DWIDTH=%d -DCHAINS=%d -DADDS=%d -DGROUP=%zu -DSTEPS=%d %s",
                     reals[bench->precision].type, values[WIDTH], values[CHAINS], bench->adds, group,
                     STEPS, forms[values[FORM]].options),
         "chains");
     if (!kernel)
         return false;
-    rig->cl->clSetKernelArg(kernel, 0, sizeof(cl_mem), &bench->sums);
-    rig->cl->clSetKernelArg(kernel, 1, sizeof(cl_mem), &bench->start);
-    rig->cl->clSetKernelArg(kernel, 2, sizeof one, &one);
-    rig->cl->clSetKernelArg(kernel, 3, sizeof one, &one);
-    bench->launch = (struct rig_launch){kernel, bench->items / group, group};
-    if (!rig_calibrate(rig, &bench->launch, ROUNDS_ARGUMENT, &rounds, MOST_ROUNDS))
+    runner->cl->clSetKernelArg(kernel, 0, sizeof(cl_mem), &bench->sums);
+    runner->cl->clSetKernelArg(kernel, 1, sizeof(cl_mem), &bench->start);
+    runner->cl->clSetKernelArg(kernel, 2, sizeof one, &one);
+    runner->cl->clSetKernelArg(kernel, 3, sizeof one, &one);
+    bench->launch = (struct device_runner_launch){kernel, bench->items / group, group};
+    if (!device_runner_calibrate(runner, &bench->launch, ROUNDS_ARGUMENT, &rounds, MAX_ROUNDS))
         return false;
     bench->launch.amount =
         (double)bench->items * rounds * STEPS * values[WIDTH] * (2 * values[CHAINS] + bench->adds);
-    return rig_verify(rig, &bench->launch, bench->sums,
+    return device_runner_verify(runner, &bench->launch, bench->sums,
                       expected_sum(bench, values[WIDTH] * (values[CHAINS] + bench->adds), rounds));
 }
 
 static struct rate rate_of(struct bench *bench, int windows)
 {
-    return rig_rate(bench->rig, &bench->launch, prepare(bench) ? windows : 0);
+    return device_runner_rate(bench->runner, &bench->launch, prepare(bench) ? windows : 0);
 }
 
 static double try_setting(void *bench)
@@ -103,21 +103,21 @@ static bool find_settings(struct bench *bench)
     static const int cpu_chains[] = {12, 16, 8}, gpu_chains[] = {4, 8, 16},
                      cpu_groups[] = {16, 128}, gpu_groups[] = {256, 128, 64},
                      form_numbers[] = {0, 1, 2};
-    const struct rig *rig = bench->rig;
+    const struct device_runner *runner = bench->runner;
     int widths[5], native = 1;
     while (native < 16 &&
-           (uint64_t)native < rig_property(rig, reals[bench->precision].native_width))
+           (uint64_t)native < device_runner_property(runner, reals[bench->precision].native_width))
         native *= 2;
     /* Upward from the native width, then downward. */
     for (int i = 0; i < 5; i++)
         widths[i] = native << i <= 16 ? native << i : 16 >> i;
-    const struct rig_axis axes[AXES] = {
-        [WIDTH] = RIG_AXIS(widths),
-        [CHAINS] = rig->is_cpu ? RIG_AXIS(cpu_chains) : RIG_AXIS(gpu_chains),
-        [GROUP] = rig->is_cpu ? RIG_AXIS(cpu_groups) : RIG_AXIS(gpu_groups),
-        [FORM] = RIG_AXIS(form_numbers),
+    const struct device_runner_axis axes[AXES] = {
+        [WIDTH] = DEVICE_RUNNER_AXIS(widths),
+        [CHAINS] = runner->is_cpu ? DEVICE_RUNNER_AXIS(cpu_chains) : DEVICE_RUNNER_AXIS(gpu_chains),
+        [GROUP] = runner->is_cpu ? DEVICE_RUNNER_AXIS(cpu_groups) : DEVICE_RUNNER_AXIS(gpu_groups),
+        [FORM] = DEVICE_RUNNER_AXIS(form_numbers),
     };
-    return rig_search(axes, AXES, rig->is_cpu ? 6 : 16, try_setting, bench, bench->values);
+    return device_runner_search(axes, AXES, runner->is_cpu ? 6 : 16, try_setting, bench, bench->values);
 }
 
 /* Some cores add in pipes of their own, beside those that multiply. */
@@ -143,23 +143,23 @@ static double latency_seconds(struct bench bench)
     return 2 / (rate_of(&bench, 3).best * GIGA);
 }
 
-bool test_compute(struct rig *rig, const struct test_request *request, struct findings *findings)
+bool test_compute(struct device_runner *runner, const struct test_request *request, struct findings *findings)
 {
     static const char *const isas[] = {
         [1] = "scalar", [2] = "vec2", [4] = "vec4", [8] = "vec8", [16] = "vec16"};
     char extensions[16384];
-    uint32_t start[MOST_VALUES];
-    opencl_device_text(rig->cl, rig->device, CL_DEVICE_EXTENSIONS, extensions, sizeof extensions);
+    uint32_t start[MAX_VALUES];
+    opencl_device_text(runner->cl, runner->device, CL_DEVICE_EXTENSIONS, extensions, sizeof extensions);
     if (!strstr(extensions, reals[request->precision].extension))
         return true;
-    for (uint32_t i = 0; i < MOST_VALUES; i++)
+    for (uint32_t i = 0; i < MAX_VALUES; i++)
         start[i] = i;
     /* Whole waves for every compute unit of a GPU; enough groups to balance a CPU's threads. */
-    struct bench bench = {rig, request->precision,
-                          .items = rig->units * (rig->is_cpu ? 2048 : 8192)};
-    if (!(bench.sums = rig_buffer(rig, bench.items * sizeof(uint32_t), CL_MEM_WRITE_ONLY, NULL)) ||
+    struct bench bench = {runner, request->precision,
+                          .items = runner->units * (runner->is_cpu ? 2048 : 8192)};
+    if (!(bench.sums = device_runner_buffer(runner, bench.items * sizeof(uint32_t), CL_MEM_WRITE_ONLY, NULL)) ||
         !(bench.start =
-              rig_buffer(rig, sizeof start, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, start)) ||
+              device_runner_buffer(runner, sizeof start, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, start)) ||
         !find_settings(&bench))
         return false;
     const int *values = bench.values;

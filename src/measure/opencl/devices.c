@@ -11,13 +11,13 @@ struct listing {
     struct listed {
         char name[128], driver[128];
         uint64_t type, units, memory_bytes;
-    } items[OPENCL_MOST_DEVICES];
+    } items[OPENCL_MAX_DEVICES];
 };
 
 static bool list_in_child(void *context, struct error *error)
 {
     struct listing *listing = context;
-    cl_device_id devices[OPENCL_MOST_DEVICES];
+    cl_device_id devices[OPENCL_MAX_DEVICES];
     const cl_icd_dispatch *cl = opencl_load();
     if (!cl)
         return FAIL(error, "no OpenCL loader is installed. Only GPUs need it: `apt install "

@@ -13,20 +13,20 @@
 #define LAUNCHES 301
 
 struct link {
-    struct rig *rig;
+    struct device_runner *runner;
     cl_mem buffer;
     size_t bytes;
 };
 
 static double copy_seconds(const struct link *link, void *host, bool to_device)
 {
-    const struct rig *rig = link->rig;
+    const struct device_runner *runner = link->runner;
     cl_event event;
-    cl_int status = to_device ? rig->cl->clEnqueueWriteBuffer(rig->queue, link->buffer, CL_TRUE, 0,
+    cl_int status = to_device ? runner->cl->clEnqueueWriteBuffer(runner->queue, link->buffer, CL_TRUE, 0,
                                                               link->bytes, host, 0, NULL, &event)
-                              : rig->cl->clEnqueueReadBuffer(rig->queue, link->buffer, CL_TRUE, 0,
+                              : runner->cl->clEnqueueReadBuffer(runner->queue, link->buffer, CL_TRUE, 0,
                                                              link->bytes, host, 0, NULL, &event);
-    return rig_check(rig, status, "copying") ? rig_event_seconds(rig, event) : NAN;
+    return device_runner_check(runner, status, "copying") ? device_runner_event_seconds(runner, event) : NAN;
 }
 
 static bool record_copies(const struct link *link, void *host, bool to_device, const char *pattern,
@@ -34,7 +34,7 @@ static bool record_copies(const struct link *link, void *host, bool to_device, c
 {
     double rates[WINDOWS], warm_up = copy_seconds(link, host, to_device);
     if (!(warm_up > 0))
-        return isnan(warm_up) ? false : FAIL(link->rig->error, "the device's timer stands still");
+        return isnan(warm_up) ? false : FAIL(link->runner->error, "the device's timer stands still");
     ARRAY_EACH (rate, rates) {
         double seconds = 0, bytes = 0;
         for (; seconds < WINDOW_SECONDS; bytes += (double)link->bytes)
@@ -63,47 +63,47 @@ static bool record_both_ways(const struct link *link, uint64_t *host, const char
         return false;
     for (size_t i = 0; i < words; i++)
         if (host[i] != hash_mix(i + salt))
-            return FAIL(link->rig->error, "data came back changed");
+            return FAIL(link->runner->error, "data came back changed");
     return true;
 }
 
-bool test_host_link(struct rig *rig, const struct test_request *request, struct findings *findings)
+bool test_host_link(struct device_runner *runner, const struct test_request *request, struct findings *findings)
 {
     size_t room = (size_t)fmin(LINK_BYTES, request->host->limits.memory_bytes / 6);
-    struct link link = {rig, .bytes = test_buffer_bytes(rig, request, room, 3)};
+    struct link link = {runner, .bytes = test_buffer_bytes(runner, request, room, 3)};
     cl_int status;
-    if (!(link.buffer = rig_buffer(rig, link.bytes, CL_MEM_READ_WRITE, NULL)))
+    if (!(link.buffer = device_runner_buffer(runner, link.bytes, CL_MEM_READ_WRITE, NULL)))
         return false;
     uint64_t *pageable = aligned_alloc(HUGE_PAGE_BYTES, link.bytes);
     if (!pageable)
-        return FAIL(rig->error, "the host has no memory to copy from");
+        return FAIL(runner->error, "the host has no memory to copy from");
     madvise(pageable, link.bytes, MADV_HUGEPAGE);
     bool ok =
         record_both_ways(&link, pageable, "to-device pageable", "from-device pageable", findings);
     free(pageable);
     /* Drivers pin the memory that they allocate for the host to map. */
-    cl_mem staging = ok ? rig_buffer(rig, link.bytes, CL_MEM_ALLOC_HOST_PTR, NULL) : NULL;
+    cl_mem staging = ok ? device_runner_buffer(runner, link.bytes, CL_MEM_ALLOC_HOST_PTR, NULL) : NULL;
     if (!staging)
         return false;
     uint64_t *pinned =
-        rig->cl->clEnqueueMapBuffer(rig->queue, staging, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+        runner->cl->clEnqueueMapBuffer(runner->queue, staging, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                     link.bytes, 0, NULL, NULL, &status);
-    return rig_check(rig, status, "mapping pinned memory") &&
+    return device_runner_check(runner, status, "mapping pinned memory") &&
            record_both_ways(&link, pinned, "to-device pinned", "from-device pinned", findings);
 }
 
 /* This is what the host waits, so the host's clock takes it. */
-bool test_launch(struct rig *rig, const struct test_request *request, struct findings *findings)
+bool test_launch(struct device_runner *runner, const struct test_request *request, struct findings *findings)
 {
     struct walk walk;
     double seconds[LAUNCHES];
     (void)request;
-    if (!walk_open(&walk, rig, 1 << 20, false) || !walk_once(&walk, "nothing", walk.bytes, 1))
+    if (!walk_open(&walk, runner, 1 << 20, false) || !walk_once(&walk, "nothing", walk.bytes, 1))
         return false;
     walk.launch.groups = 1;
     ARRAY_EACH (one, seconds) {
         double start = clock_seconds();
-        if (isnan(rig_launch_seconds(rig, &walk.launch)))
+        if (isnan(device_runner_launch_seconds(runner, &walk.launch)))
             return false;
         *one = clock_seconds() - start;
     }

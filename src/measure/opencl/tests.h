@@ -1,19 +1,19 @@
 /* The tests of an OpenCL device. Each runs in a process of its own, and hands back plain data. */
 #pragma once
 
-#include "measure/opencl/rig.h"
+#include "measure/opencl/device_runner.h"
 #include "measure/topology.h"
 
-#define MOST_FINDINGS 8
-#define MOST_SWEEP_POINTS 32
+#define MAX_FINDINGS 8
+#define MAX_SWEEP_POINTS 32
 
 /* Its strings are constants, which the parent shares. */
 struct findings {
     size_t compute_count, memory_count, sweep_count;
-    struct compute_ceiling compute[MOST_FINDINGS], ideal;
-    struct memory_ceiling memory[MOST_FINDINGS], registers;
+    struct compute_ceiling compute[MAX_FINDINGS], ideal;
+    struct memory_ceiling memory[MAX_FINDINGS], registers;
     int64_t usable_bytes[CACHE_LEVELS];
-    struct sweep_point sweep[MOST_SWEEP_POINTS];
+    struct sweep_point sweep[MAX_SWEEP_POINTS];
     double fma_latency_seconds, launch_seconds; /* 0 unless measured */
     char tuning[96];                            /* what the search chose */
 };
@@ -23,7 +23,7 @@ struct test_request {
     const struct topology *host;
 };
 
-typedef bool device_test(struct rig *rig, const struct test_request *request,
+typedef bool device_test(struct device_runner *runner, const struct test_request *request,
                          struct findings *findings);
 
 /* A precision that the device lacks gives no finding, and is no failure. */
@@ -31,5 +31,5 @@ device_test test_compute, test_global_memory, test_caches, test_local_memory, te
     test_launch;
 
 /* The largest power of two that one of `count` buffers may have, up to `wanted`. */
-size_t test_buffer_bytes(const struct rig *rig, const struct test_request *request, size_t wanted,
+size_t test_buffer_bytes(const struct device_runner *runner, const struct test_request *request, size_t wanted,
                          int count);

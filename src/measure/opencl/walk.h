@@ -8,16 +8,16 @@
 enum { WALK_WIDTH, WALK_GROUP, WALK_GROUPS_A_UNIT, WALK_AXES };
 
 struct walk {
-    struct rig *rig;
+    struct device_runner *runner;
     cl_mem sums, a, b; /* `a` holds hashed words */
     size_t bytes;      /* of each of the two */
     int values[WALK_AXES];
-    struct rig_launch launch;
+    struct device_runner_launch launch;
     uint32_t prefix_sums[64]; /* of the first 2^i bytes of `a` */
 };
 
 /* `bytes` is a power of two. Without `second`, there is no `b`. */
-bool walk_open(struct walk *walk, struct rig *rig, size_t bytes, bool second);
+bool walk_open(struct walk *walk, struct device_runner *runner, size_t bytes, bool second);
 /* Leaves the fastest settings in `walk->values`. */
 bool walk_search(struct walk *walk, double (*rate)(void *walk), int trials);
 

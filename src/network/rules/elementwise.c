@@ -38,7 +38,7 @@ FOLD(rectify, fmax(a, 0))
 /* The value of an input at an element of the output. */
 static double value_at(const struct site *site, size_t input, size_t index)
 {
-    double strides[MOST_AXES];
+    double strides[MAX_AXES];
     site_broadcast_strides(site_shape(site, input), site->out, strides);
     return site_input(site, input)->values[site_offset(site->out, strides, 0, index)];
 }

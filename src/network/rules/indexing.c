@@ -13,7 +13,7 @@ static void slice(struct site *site)
 {
     struct numbers starts = site_numbers(site, "starts", 1), ends = site_numbers(site, "ends", 2);
     struct numbers axes = site_numbers(site, "axes", 3), steps = site_numbers(site, NULL, 4);
-    double strides[MOST_AXES] = {0}, offset = 0;
+    double strides[MAX_AXES] = {0}, offset = 0;
     unsigned seen = 0;
     *site->out = *site->in;
     own_strides(site->in, strides);
@@ -40,7 +40,7 @@ static void split(struct site *site)
     struct shape part = *site->in;
     int axis = site_axis(site, site_number(site, "axis", 0), part.rank);
     size_t parts = site->layer->outputs.count;
-    double strides[MOST_AXES] = {0}, whole = part.sizes[axis], done = 0;
+    double strides[MAX_AXES] = {0}, whole = part.sizes[axis], done = 0;
     own_strides(site->in, strides);
     for (size_t i = 0; i < parts; i++) {
         part.sizes[axis] =

@@ -33,7 +33,7 @@ static void constant(struct site *site)
     bool is_list = text_ends_with(value->name, "s");
     if (is_list)
         shape_push(site->out,
-                   value->numbers.count <= MOST_VALUES ? (double)value->numbers.count : NAN);
+                   value->numbers.count <= MAX_TENSOR_VALUES ? (double)value->numbers.count : NAN);
     site_require(site, !strstr(value->name, "string") && (is_list || value->numbers.count));
     site_set_element(site, value->real ? ELEMENT_FLOAT : ELEMENT_INT64);
     copy_values(site_fold(site, 0), value->numbers.items, site->out);
@@ -170,7 +170,7 @@ static void transpose(struct site *site)
 {
     struct numbers order = site_numbers(site, "perm", NO_INPUT);
     int rank = site->in->rank, last_long = ABSENT;
-    double strides[MOST_AXES];
+    double strides[MAX_AXES];
     bool keeps_order = true;
     site_require(site, order.count <= 0 || (order.count == rank &&
                                             site_axes(site, order, rank) == (1U << rank) - 1));
@@ -189,7 +189,7 @@ static void transpose(struct site *site)
 
 static void expand(struct site *site)
 {
-    double strides[MOST_AXES];
+    double strides[MAX_AXES];
     push_all(site, site_numbers(site, NULL, 1));
     if (!site_require(site, shape_broadcast(site->out, site->in)))
         return;

@@ -92,7 +92,7 @@ static void matmul_packed(struct site *site)
 
 struct labels {
     int count;
-    int at[MOST_AXES];
+    int at[MAX_AXES];
 };
 
 /* Reads one operand's labels, where "..." stands for `spread` axes. */
@@ -104,7 +104,7 @@ static struct labels read_labels(struct site *site, const char *text, size_t len
         int count = dots ? spread : text[i] != ' ';
         if (!site_require(site,
                           (dots || text[i] == ' ' || (isascii(text[i]) && isalpha(text[i]))) &&
-                              labels.count + count <= MOST_AXES))
+                              labels.count + count <= MAX_AXES))
             break;
         while (count-- > 0)
             labels.at[labels.count++] = dots ? count : text[i];
@@ -142,7 +142,7 @@ static void einsum(struct site *site)
     for (int axis = 0; axis < labels.count; axis++)
         shape_push(site->out, uses[labels.at[axis]] ? sizes[labels.at[axis]] : NAN);
     for (int label = 0; label < LABELS; label++) {
-        if (!arrow && label >= MOST_AXES && uses[label] == 1)
+        if (!arrow && label >= MAX_AXES && uses[label] == 1)
             shape_push(site->out, sizes[label]);
         terms *= uses[label] ? sizes[label] : 1;
     }

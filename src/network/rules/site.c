@@ -68,7 +68,7 @@ struct numbers site_numbers(struct site *site, const char *name, size_t input)
 {
     const struct onnx_attribute *attribute = site_attribute(site, name);
     const struct tensor *tensor = site_input(site, input);
-    if (attribute && site_require(site, attribute->numbers.count <= MOST_VALUES))
+    if (attribute && site_require(site, attribute->numbers.count <= MAX_TENSOR_VALUES))
         return (struct numbers){(int)attribute->numbers.count, attribute->numbers.items};
     if (tensor && (tensor->values || shape_elements(&tensor->shape) == 0))
         return (struct numbers){(int)shape_elements(&tensor->shape), tensor->values};
@@ -99,7 +99,7 @@ int site_axis(struct site *site, double axis, int rank)
 unsigned site_axes(struct site *site, struct numbers axes, int rank)
 {
     unsigned set = 0;
-    for (int i = 0; i < axes.count && site_require(site, rank <= MOST_AXES); i++)
+    for (int i = 0; i < axes.count && site_require(site, rank <= MAX_AXES); i++)
         set |= 1U << site_axis(site, axes.at[i], rank);
     return set;
 }

@@ -1,0 +1,215 @@
+#include "analyse/attribute.h"
+
+#include "analyse/parallelism.h"
+#include "analyse/loops.h"
+#include "analyse/regions.h"
+#include "analyse/opencl.h"
+#include "analyse/roles.h"
+#include "arch/instruction_set.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#include <string.h>
+
+/* A function with no time and no arithmetic is listed only for its bytes. */
+#define NOTABLE_BYTES 256
+#define NOTABLE_SHARE 0.001
+#define DOMINANT_SHARE 0.5
+
+static void classify(struct groups *groups, void *context, struct place place, uint32_t region,
+                     group_list *list)
+{
+    struct routine routine = symbols_routine_at(groups->symbols, place);
+    (void)context;
+    (void)region;
+    VEC_PUSH(*list, groups_find(groups, routine.key, &routine));
+}
+
+/* The program's own functions are listed more readily than those of the libraries under it. */
+static bool is_notable(const struct groups *groups, const struct group *group,
+                       const struct kernel *total)
+{
+    const struct work *work = &group->kernel.work;
+    return group->kernel.samples || work_operations(work) > 0 ||
+           (work->bytes[LEVEL_L1] > NOTABLE_BYTES &&
+            ((double)work->bytes[LEVEL_L1] > NOTABLE_SHARE * (double)total->work.bytes[LEVEL_L1] ||
+             file_same(groups_module_path(groups, group), groups->recording->program_path)));
+}
+
+static bool is_to_be_split(const struct groups *groups, const struct group *group,
+                           enum grouping grouping, const struct kernel *total)
+{
+    static const char *const mains[] = {"main", "main.cold", "MAIN__", NULL};
+    const struct kernel *kernel = &group->kernel;
+    const char *symbol = group->routine.function.symbol;
+    if (!instruction_set_of_host() || !symbols_image(groups->symbols, group->routine.module))
+        return false;
+    if (grouping == BY_LOOP)
+        return (double)kernel->samples > NOTABLE_SHARE * (double)total->samples ||
+               (double)work_operations(&kernel->work) >
+                   NOTABLE_SHARE * fmax((double)work_operations(&total->work), 0);
+    return grouping == BY_DEFAULT && symbol && text_matches_any(symbol, mains) &&
+           kernel->samples >= SAMPLES_FOR_VERDICT &&
+           (double)kernel->samples > DOMINANT_SHARE * (double)total->samples;
+}
+
+static int most_time_first(const void *a, const void *b)
+{
+    const struct kernel *x = a, *y = b;
+    int order = COMPARE(fmax(y->seconds, 0), fmax(x->seconds, 0));
+    order = order ? order : COMPARE(work_operations(&y->work), work_operations(&x->work));
+    order = order ? order : COMPARE(y->work.bytes[LEVEL_L1], x->work.bytes[LEVEL_L1]);
+    return order ? order : strcmp(x->name, y->name);
+}
+
+/* Returns the CPU time spent in the kernel. A window has no account of that, only its samples. */
+static double time_the_whole(const struct recording *recording, struct kernel *total)
+{
+    double runs = (double)recording->timings.count, fastest = INFINITY, slowest = 0,
+           system_seconds = 0;
+    total->seconds = total->cpu_seconds = 0;
+    total->samples = 0;
+    VEC_EACH (timing, recording->timings) {
+        const struct outcome *outcome = &timing->outcome;
+        double used = outcome->user_seconds + outcome->system_seconds;
+        total->seconds += outcome->seconds / runs;
+        total->cpu_seconds +=
+            (isnan(used) ? (double)timing->samples.kept.count * samples_period(&timing->samples)
+                         : used) /
+            runs;
+        total->samples += (int64_t)timing->samples.kept.count;
+        system_seconds += fmax(outcome->system_seconds, 0) / runs;
+        fastest = fmin(fastest, outcome->seconds);
+        slowest = fmax(slowest, outcome->seconds);
+    }
+    total->threads = fmax(total->cpu_seconds / total->seconds, 1);
+    if (runs > 1)
+        total->seconds_spread = (slowest - fastest) / total->seconds;
+    return system_seconds;
+}
+
+/* Divides the time that is no kernel's. Waiting is spinning, and being off the CPU. */
+static void divide_remainder(struct profile *profile, double system_cpu_seconds)
+{
+    const struct kernel *total = &profile->total;
+    struct remainder *remainder = &profile->remainder;
+    double left = total->seconds,
+           unlisted = total->cpu_seconds - system_cpu_seconds - remainder->spinning_cpu_seconds;
+    VEC_EACH (kernel, profile->kernels) {
+        left -= kernel->parent ? 0 : fmax(kernel->seconds, 0);
+        unlisted -= kernel->parent ? 0 : fmax(kernel->cpu_seconds, 0);
+    }
+    left = fmax(left, 0);
+    remainder->system_seconds = fmin(left, system_cpu_seconds / total->threads);
+    remainder->other_seconds =
+        fmin(left - remainder->system_seconds, fmax(unlisted, 0) / total->threads);
+    remainder->waiting_seconds =
+        fmax(left - remainder->system_seconds - remainder->other_seconds, 0);
+}
+
+/* Processes count as ranks if they are all busy, and at the same time. */
+static int64_t count_ranks(const struct recording *recording)
+{
+    const struct samples *samples = &recording->timings.items[0].samples;
+    size_t busy = samples_busy_processes(samples->kept.items, samples->kept.count);
+    if (recording->ranks)
+        return recording->ranks;
+    return busy > 1 && 5 * samples_span(samples->kept.items, samples->kept.count) <
+                           4 * samples->kept.count
+               ? (int64_t)busy
+               : ABSENT;
+}
+
+static void classify_work(struct groups *groups, void *working, struct place place, uint32_t region,
+                          group_list *list)
+{
+    (void)region;
+    if (hashmap_get(working, symbols_routine_at(groups->symbols, place).key) != NO_INDEX)
+        VEC_PUSH(*list, groups_find(groups, 0, &(struct routine){0}));
+}
+
+static double imbalance_of_work(const struct groups *functions, struct hashmap *working)
+{
+    struct groups whole = {functions->recording, functions->symbols, .ranks = functions->ranks};
+    groups_fill(&whole, classify_work, working);
+    double imbalance = whole.list.count ? whole.list.items[0].kernel.imbalance : NAN;
+    groups_free(&whole);
+    return imbalance;
+}
+
+/* Sums the work, and returns the keys of the routines that did it. */
+static struct hashmap add_up(const struct groups *functions, struct profile *profile)
+{
+    struct hashmap working = {0};
+    struct remainder *remainder = &profile->remainder;
+    profile->total.work = functions->recording->no_work;
+    *remainder = (struct remainder){.waiting_bytes = profile->total.work.bytes[LEVEL_L1]};
+    VEC_EACH (group, functions->list) {
+        enum role role = role_of(functions, group);
+        if (role == ROLE_WORK)
+            hashmap_put(&working, group->routine.key, 0);
+        if (role == ROLE_OPENCL)
+            continue;
+        if (role != ROLE_WAITING) {
+            work_add(&profile->total.work, &group->kernel.work);
+        } else {
+            remainder->spinning_cpu_seconds += group->kernel.cpu_seconds;
+            work_add_count(&remainder->waiting_bytes, group->kernel.work.bytes[LEVEL_L1]);
+            /* What little arithmetic a runtime does is still the program's. */
+            VEC_EACH (entry, group->kernel.work.mix)
+                work_add_operations(&profile->total.work, *entry);
+        }
+    }
+    return working;
+}
+
+static void add_functions(struct groups *functions, const struct hashmap *working,
+                          enum grouping grouping, struct profile *profile)
+{
+    struct hashmap to_split = {0};
+    VEC_EACH (group, functions->list) {
+        if (hashmap_get(working, group->routine.key) == NO_INDEX ||
+            !is_notable(functions, group, &profile->total))
+            continue;
+        if (is_to_be_split(functions, group, grouping, &profile->total)) {
+            hashmap_put(&to_split, group->routine.key, 0);
+            continue;
+        }
+        struct kernel kernel = groups_take_kernel(functions, group);
+        groups_describe_function(functions, &group->routine, &kernel);
+        VEC_PUSH(profile->kernels, kernel);
+    }
+    if (to_split.count)
+        loops_add_kernels(functions, &to_split, profile);
+    if (grouping == BY_LOOP && !instruction_set_of_host())
+        VEC_PUSH(profile->warnings,
+                 "Loops are found only in x86-64 code, so these kernels are functions.");
+    hashmap_free(&to_split);
+}
+
+void attribute(const struct recording *recording, enum grouping grouping, struct profile *profile)
+{
+    struct symbols symbols;
+    symbols_open(&symbols, &recording->modules);
+    profile->ranks = count_ranks(recording);
+    struct groups functions = {recording, &symbols, .ranks = profile->ranks};
+    groups_fill(&functions, classify, NULL);
+
+    profile->total = kernel_blank();
+    profile->offload = profile_blank().offload;
+    double system_cpu_seconds = time_the_whole(recording, &profile->total);
+    struct hashmap working = add_up(&functions, profile);
+    if (profile->ranks > 1)
+        profile->total.imbalance = imbalance_of_work(&functions, &working);
+    if (grouping == BY_REGION)
+        regions_add_kernels(&functions, &working, profile);
+    else
+        add_functions(&functions, &working, grouping, profile);
+    opencl_add_kernels(&functions, profile);
+    VEC_SORT(profile->kernels, most_time_first);
+    divide_remainder(profile, system_cpu_seconds);
+
+    hashmap_free(&working);
+    groups_free(&functions);
+    symbols_close(&symbols);
+}

@@ -1,0 +1,8 @@
+/* Sorts samples and counts into kernels. */
+#pragma once
+
+#include "recording/recording.h"
+#include "record/options.h"
+
+/* Fills the kernels (most time first), the total and the remainder. */
+void attribute(const struct recording *recording, enum grouping grouping, struct profile *profile);

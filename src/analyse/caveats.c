@@ -1,0 +1,103 @@
+#include "analyse/caveats.h"
+
+#include "analyse/opencl.h"
+#include "record/symbols/image.h"
+#include "util/text.h"
+
+#define MAX_REPEATS_SUGGESTED 300
+
+static void warn_of_few_samples(const struct profiler_options *options, struct profile *profile)
+{
+    const struct kernel *total = &profile->total;
+    double factor =
+        fmin(1.5 * SAMPLES_FOR_VERDICT / fmax((double)total->samples, 0.5), MAX_REPEATS_SUGGESTED);
+    VEC_PUSH(
+        profile->warnings,
+        text_format("The run was too short to time its functions (%s in %s). %sGive it more work, "
+                    "or add --repeat %.0f.",
+                    text_count(total->samples, "sample"), text_duration(total->seconds),
+                    total->work.flops > 0
+                        ? "The totals hold, and the whole program has a point, start-up included. "
+                        : "",
+                    ceil(factor * options->repeat)));
+}
+
+static bool uses(const struct recording *recording, const char *const *libraries, const char *section)
+{
+    if (modules_include(&recording->modules, libraries))
+        return true;
+    struct image *image = image_open(recording->program_path, -1);
+    bool found = image && image_has_section(image, section);
+    image_close(image);
+    return found;
+}
+
+static void warn_of_gpu_code(const struct recording *recording, struct profile *profile)
+{
+    static const char *const cuda[] = {"libcuda.so*", "libcudart*", NULL}, *const hip[] = {
+                                                                               "libamdhip64*",
+                                                                               NULL};
+    /* NVIDIA's OpenCL driver loads libcuda itself. */
+    if (uses(recording, cuda + (recording->opencl.count > 0), ".nv_fatbin"))
+        VEC_PUSH(profile->warnings,
+                 text_format("The program uses CUDA, and only its host code is shown. Nsight "
+                             "Compute measures its device kernels: "
+                             "ncu --csv --page raw --set full --log-file %s.csv %s; then: roofline "
+                             "report %s.csv",
+                             profile->name, text_join(&profile->command, " "), profile->name));
+    else if (uses(recording, hip, ".hip_fatbin"))
+        VEC_PUSH(profile->warnings, "The program uses HIP, and only its host code is shown. Its "
+                                    "device kernels need rocprof on AMD GPUs, or on NVIDIA's "
+                                    "Nsight Compute: ncu --csv --page raw --set full PROGRAM");
+}
+
+static void warn_of_opencl(const struct recording *recording, const struct profiler_options *options,
+                           struct profile *profile)
+{
+    static const char *const drivers[] = {"libpocl*",   "libnvidia-opencl*", "libamdocl*",
+                                          "libigdrcl*", "libintelocl*",      NULL};
+    bool on_gpu = false;
+    VEC_EACH (record, recording->opencl)
+        on_gpu |= record->launches && !record->device_is_cpu;
+    if (!recording->opencl.count && modules_include(&recording->modules, drivers))
+        VEC_PUSH(profile->warnings, "The program uses OpenCL, but its kernels were not seen. That "
+                                    "takes a loader with layers, such as ocl-icd 2.3: put its "
+                                    "folder first in LD_LIBRARY_PATH, and see `roofline doctor`.");
+    if (recording->opencl_overflowed)
+        VEC_PUSH(profile->warnings, text_format("Only the first %d OpenCL kernels are listed.",
+                                                MAX_DEVICE_KERNELS - 1));
+    if (opencl_launches(recording, false) && options->grouping == BY_REGION)
+        VEC_PUSH(profile->warnings, "A region's FLOPs and bytes are the host's alone, while its "
+                                    "time includes waiting for OpenCL kernels.");
+    if (profile->partial && recording->counted_runs.count && on_gpu)
+        VEC_PUSH(profile->warnings, "The counted run has its OpenCL kernels on a CPU device, which "
+                                    "may lack what they need. --backend none gives times and "
+                                    "transfers without it, and --counts adds your own counts.");
+}
+
+void caveats_add(const struct recording *recording, const struct profiler_options *options,
+                 struct profile *profile)
+{
+    const struct timing *first = &recording->timings.items[0];
+    if (text_equal(profile->backend, "none") && !text_equal(options->backend, "none"))
+        VEC_PUSH(profile->warnings,
+                 text_format("FLOPs and bytes could not be counted; supply them with --counts. %s",
+                             profile->backend_reason));
+    if (!first->sampler)
+        VEC_PUSH(profile->warnings, "Both perf_event_open and ptrace are denied here, so only the "
+                                    "whole program has a time.");
+    else if (profile->total.samples < SAMPLES_FOR_VERDICT && !profile->partial &&
+             options->grouping != BY_REGION && !opencl_launches(recording, false))
+        warn_of_few_samples(options, profile);
+    warn_of_gpu_code(recording, profile);
+    warn_of_opencl(recording, options, profile);
+    if (first->samples.lost > first->samples.offered / 100)
+        VEC_PUSH(profile->warnings,
+                 text_format("The kernel dropped %s, so times are too low and rates too high. Try "
+                             "again on a less busy machine.",
+                             text_count((int64_t)first->samples.lost, "sample")));
+    if (work_operations(&profile->total.work) == 0)
+        VEC_PUSH(profile->warnings,
+                 "The program did no floating-point arithmetic, so it has no place on a roofline "
+                 "of FLOPs. Its bytes and times are still given.");
+}

@@ -1,0 +1,116 @@
+#include "analyse/groups.h"
+
+#include "analyse/parallelism.h"
+
+uint32_t groups_find(struct groups *groups, uint64_t key, const struct routine *routine)
+{
+    uint32_t index = hashmap_get(&groups->by_key, key);
+    if (index != NO_INDEX)
+        return index;
+    hashmap_put(&groups->by_key, key, (uint32_t)groups->list.count);
+    struct group *group = VEC_GROW(groups->list, 1);
+    *group = (struct group){*routine, kernel_blank(), .fastest = INFINITY};
+    group->kernel.work = groups->recording->no_work;
+    group->kernel.seconds = group->kernel.cpu_seconds = 0;
+    group->kernel.samples = 0;
+    return (uint32_t)groups->list.count - 1;
+}
+
+static void add_timing(struct groups *groups, const struct timing *timing)
+{
+    double period = samples_period(&timing->samples),
+           runs = (double)groups->recording->timings.count;
+    VEC_EACH (group, groups->list) {
+        struct kernel *kernel = &group->kernel;
+        const struct sample *samples = group->samples.items;
+        size_t count = group->samples.count;
+        double seconds = (double)samples_span(samples, count) * period;
+        kernel->seconds += seconds / runs;
+        kernel->cpu_seconds += (double)count * period / runs;
+        kernel->samples += (int64_t)count;
+        if (groups->ranks > 1 && count >= SAMPLES_FOR_VERDICT)
+            kernel->imbalance = samples_imbalance(samples, count, (size_t)groups->ranks);
+        group->fastest = fmin(group->fastest, seconds);
+        group->slowest = fmax(group->slowest, seconds);
+        VEC_FREE(group->samples);
+    }
+}
+
+void groups_fill(struct groups *groups, classifier *classify, void *context)
+{
+    const struct recording *recording = groups->recording;
+    group_list found = {0};
+    /* Groups are named as the timed runs saw them, and all exist before the first is added. */
+    VEC_EACH (timing, recording->timings) {
+        VEC_EACH (sample, timing->samples.kept) {
+            found.count = 0;
+            classify(groups, context, sample->place, sample->region, &found);
+        }
+    }
+    VEC_EACH (site, recording->tally.sites) {
+        found.count = 0;
+        classify(groups, context, site->place, site->region, &found);
+        VEC_EACH (index, found) {
+            struct group *group = &groups->list.items[*index];
+            site_add_to_work(site, &group->kernel.work);
+            group->pauses += site->spins ? site->instructions : 0;
+            group->clock_reads += site->reads_clock ? site->instructions : 0;
+            group->unsized |= site->unsized;
+        }
+    }
+    VEC_EACH (timing, recording->timings) {
+        VEC_EACH (sample, timing->samples.kept) {
+            found.count = 0;
+            classify(groups, context, sample->place, sample->region, &found);
+            VEC_EACH (index, found)
+                VEC_PUSH(groups->list.items[*index].samples, *sample);
+        }
+        add_timing(groups, timing);
+    }
+    VEC_FREE(found);
+}
+
+struct kernel groups_take_kernel(const struct groups *groups, struct group *group)
+{
+    struct kernel kernel = group->kernel;
+    group->kernel.work = kernel_blank().work;
+    if (group->unsized) {
+        kernel.work.bytes[LEVEL_L1] = kernel.work.bytes_read[LEVEL_L1] =
+            kernel.work.bytes_written[LEVEL_L1] = ABSENT;
+        VEC_FREE(kernel.work.accesses);
+    }
+    if (!kernel.samples)
+        kernel.seconds = kernel.cpu_seconds = NAN;
+    kernel.threads = kernel.cpu_seconds / kernel.seconds;
+    if (groups->recording->timings.count > 1)
+        kernel.seconds_spread = (group->slowest - group->fastest) / kernel.seconds;
+    return kernel;
+}
+
+void groups_describe_function(const struct groups *groups, const struct routine *routine,
+                              struct kernel *kernel)
+{
+    struct image *image = symbols_image(groups->symbols, routine->module);
+    kernel->name = symbols_name(groups->symbols, routine);
+    kernel->kind = "function";
+    kernel->module = groups->recording->modules.list.items[routine->module].path;
+    if (!image)
+        return;
+    struct source_position position = image_declaration(image, routine->function.start);
+    kernel->file = position.file;
+    kernel->line = position.file ? position.line : ABSENT;
+    kernel->offset = (int64_t)routine->function.start;
+}
+
+const char *groups_module_path(const struct groups *groups, const struct group *group)
+{
+    return groups->recording->modules.list.items[group->routine.module].path;
+}
+
+void groups_free(struct groups *groups)
+{
+    VEC_EACH (group, groups->list)
+        kernel_free(&group->kernel);
+    VEC_FREE(groups->list);
+    hashmap_free(&groups->by_key);
+}

@@ -1,8 +1,0 @@
-/* Splits a function into its loops. What lies outside them all stays with the function. */
-#pragma once
-
-#include "profile/kernels/ledger.h"
-
-/* `chosen` holds the keys of the routines to split. Adds the parts to the profile's kernels. */
-void loops_add_kernels(const struct ledger *functions, const struct hashmap *chosen,
-                       struct profile *profile);

@@ -1,0 +1,43 @@
+/* The memory that roofline shares with the agent in every process of the program. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Holds a path to the channel. */
+#define CHANNEL_VARIABLE "ROOFLINE_CHANNEL"
+#define MAX_EVENTS 32
+#define EVENT_NAME_BYTES 192
+#define CHANNEL_SLOTS 32768U
+
+struct event_set_spec {
+    char
+        relative[EVENT_NAME_BYTES]; /* the PMU to pose as if libpfm does not know this one, or "" */
+    bool multiplexed;
+    int count;
+    char events[MAX_EVENTS][EVENT_NAME_BYTES];
+};
+
+/* Other values of `event` are positions in the set. */
+enum {
+    REPORT_THREAD_STARTED = -1,
+    REPORT_COUNTS_LOST = -2,
+    REPORT_EXEC = -3,
+    REPORT_SHARED_TRIGGERS = -4,
+};
+
+struct report {
+    _Atomic uint64_t ticket; /* its position plus one, set once the rest is there */
+    uint64_t time;           /* CLOCK_MONOTONIC, in nanoseconds */
+    uint64_t address;        /* 0 for what was left when the thread ended */
+    int64_t count;           /* since this thread last reported this event */
+    int32_t pid, tid, event;
+    uint32_t own_region, leader_region; /* as the markers of roofline.h have them */
+};
+
+struct channel {
+    struct event_set_spec spec;
+    _Atomic uint64_t written, read;
+    struct report slots[CHANNEL_SLOTS];
+};

@@ -1,0 +1,311 @@
+#include "record/profiler.h"
+
+#include "record/announce.h"
+#include "analyse/caveats.h"
+#include "analyse/attribute.h"
+#include "analyse/opencl.h"
+#include "analyse/match.h"
+#include "record/naming.h"
+
+#include "record/run/input.h"
+#include "record/run/interrupt.h"
+#include "util/clock.h"
+#include "util/log.h"
+#include "util/text.h"
+#include "util/version.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define KEPT "The times are kept, without FLOPs or bytes."
+#define SAVE_EVERY_SECONDS 60
+
+struct job {
+    const struct profiler_options *options;
+    struct profiler *profiler;
+    struct input *input; /* NULL if there is only one run */
+    int nowhere;         /* /dev/null */
+    int runs, passes_done;
+    struct recording *recording;
+    struct profile *profile;
+    struct error *error;
+    /* Of the run at hand. */
+    struct run run;
+ double expected_seconds, saved_at, save_every;
+};
+
+bool profiler_open(struct profiler *profiler, const struct profiler_options *options,
+                   struct error *error)
+{
+    *profiler = (struct profiler){.request.options = options};
+    return launch_find_program(options->argv[0], &profiler->request.program_path, error) &&
+           choice_make(&profiler->request, &profiler->choice, error);
+}
+
+void profiler_close(struct profiler *profiler)
+{
+    choice_close(&profiler->choice);
+}
+
+int profiler_runs_planned(const struct profiler *profiler)
+{
+    return profiler->request.options->repeat + profiler->choice.offer.passes -
+           profiler->choice.offer.times_first;
+}
+
+bool profiler_prepare(const struct profiler_options *options, struct error *error)
+{
+    char *const argv[] = {"sh", "-c", (char *)options->prepare, NULL};
+    struct outcome outcome = {0};
+    if (!options->prepare)
+        return true;
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    bool ran =
+        launch_run(&(struct launch){argv, nothing, STDERR_FILENO, .errors = -1}, &outcome, error);
+    close(nothing);
+    return ran && (!outcome_status(&outcome) ||
+                   FAIL(error, "the --prepare command %s", outcome_describe(&outcome)));
+}
+
+static void describe(const struct job *job, const struct timing *first, struct profile *profile)
+{
+    const struct choice *choice = &job->profiler->choice;
+    const struct recording *recording = job->recording;
+    profile->name = naming_for_command(job->options->argv);
+    profile->date = clock_date();
+    profile->tool_version = ROOFLINE_VERSION;
+    for (char *const *word = job->options->argv; *word; word++)
+        VEC_PUSH(profile->command, text_valid_utf8(*word));
+    profile->backend = choice->backend ? choice->backend->name : "none";
+    profile->backend_reason = choice->reason;
+    profile->nodes = ABSENT;
+    profile->method = (struct method){
+        .time = "sampled",
+        .sampler = first->sampler,
+        .sample_hz = first->sampler ? 1 / samples_period(&first->samples) : NAN,
+        .runs = job->runs,
+        .timing_runs = (int64_t)recording->timings.count,
+        .count_samples = ABSENT,
+        .counted_run_seconds =
+            recording->counted_runs.count ? recording->counted_runs.items[0].seconds : NAN,
+        .start_after = job->options->start_after > 0 ? job->options->start_after : NAN,
+        .duration = job->options->duration > 0 ? job->options->duration : NAN,
+    };
+}
+
+void profiler_conclude(const struct recording *recording, const struct profiler_options *options,
+                       const char *cause, struct profile *profile)
+{
+    attribute(recording, (enum grouping)options->grouping, profile);
+    if (profile->partial)
+        VEC_PUSH(profile->warnings, text_format("This profile is partial: %s", cause));
+    else
+        match_runs(recording, profile);
+    caveats_add(recording, options, profile);
+}
+
+/* The times so far. Counts that are only half gathered would give wrong rates. */
+static void save_progress(struct job *job, double seconds)
+{
+    struct recording so_far = *job->recording;
+    struct timing live = job->run.timing;
+    struct profile profile = {.partial = true, .exit_status = ABSENT};
+    so_far.tally = (struct tally){0};
+    if (!so_far.timings.count) {
+        live.outcome.seconds = seconds - job->options->start_after;
+        live.outcome.user_seconds = live.outcome.system_seconds = NAN;
+        so_far.timings.items = &live;
+        so_far.timings.count = 1;
+    }
+    describe(job, so_far.timings.items, &profile);
+    profiler_conclude(&so_far, job->options, "the program was still running.", &profile);
+    job->options->save_progress(&profile, job->options->progress_context);
+    profile_free(&profile);
+}
+
+static void on_tick(void *context, double seconds)
+{
+    struct job *job = context;
+    if (job->runs > 1)
+        log_progress("Run %d of %d: %.0f s of about %.0f", job->runs,
+                     MAX(profiler_runs_planned(job->profiler), job->runs), seconds,
+                     ceil(job->expected_seconds));
+    if (!job->options->save_progress || clock_seconds() < job->saved_at + job->save_every ||
+        seconds <= job->options->start_after)
+        return;
+    save_progress(job, seconds);
+    job->saved_at =
+        job->runs > 1 ? INFINITY : clock_seconds(); /* later runs add nothing until they end */
+}
+
+static bool check_outcome(struct job *job, const struct outcome *outcome, bool has_counts)
+{
+    const char *program = job->options->argv[0],
+               *kept = has_counts ? "What it did until then is kept." : KEPT;
+    int number = interrupt_signal(), status = outcome_status(outcome);
+    if (number) {
+        interrupt_kill_descendants();
+        error_set(job->error, STATUS_SIGNAL_BASE + number, "interrupted by signal %d (%s). %s",
+                  number, strsignal(number), kept);
+        return false;
+    }
+    job->profiler->still_running = outcome->still_running;
+    job->profile->exit_status = outcome->still_running ? ABSENT : status;
+    if (status && job->runs == 1) {
+        error_set(job->error, status, "%s %s%s. %s", program, outcome_describe(outcome),
+                  has_counts ? "" : ", so it was not run again", kept);
+    } else if (status) {
+        job->profile->runs_match = "differs";
+        error_set(job->error, status,
+                  "%s succeeded, but on run %d it %s. If it cannot run twice in a row, use "
+                  "--single-run or --prepare. " KEPT,
+                  program, job->runs, outcome_describe(outcome));
+    }
+    return !status;
+}
+
+static void fall_back(struct job *job)
+{
+    struct choice *choice = &job->profiler->choice;
+    choice_fall_back(&job->profiler->request, choice, job->error->message);
+    tally_free(&job->recording->tally);
+    job->recording->counted_runs.count = 0;
+    job->recording->count_samples = 0;
+    job->passes_done = 0;
+    if (!job->input)
+        choice_close(choice);
+    log_note("%s%s", choice->reason,
+             choice->backend ? " It will run once more, to be counted by translation." : "");
+}
+
+static enum run_result launch_once(struct job *job, bool timed, bool counted)
+{
+    const struct choice *choice = &job->profiler->choice;
+    const struct profiler_options *options = job->options;
+    int output = job->runs > 1 ? job->nowhere : -1; /* only the first run is seen */
+    job->run = (struct run){options, job->recording,
+                            {options->argv, -1, output, output, .start_after = options->start_after,
+                             .duration = options->duration, .on_tick = on_tick, .tick_context = job},
+                            .timed = timed, .pass = job->passes_done, .result = RUN_FAILED};
+    if (profiler_prepare(options, job->error) &&
+        (!job->input || input_begin_run(job->input, &job->run.launch.input, job->error))) {
+        job->passes_done += counted;
+        registry_run(&job->run, counted ? choice->backend : NULL, choice->offer.state, job->error);
+    }
+    if (job->input)
+        input_end_run(job->input);
+    log_progress_end();
+    return job->run.result;
+}
+
+/* Runs the program once: to time it, to make the back end's next pass, or both. */
+static bool run_once(struct job *job, bool timed, bool counted)
+{
+    struct recording *recording = job->recording;
+    
+    if (job->runs++ && recording->timings.count)
+        job->expected_seconds =
+            announce_run(job->profiler, counted, recording->timings.items[0].outcome.seconds);
+    enum run_result result = launch_once(job, timed, counted);
+    if (result == RUN_FAILED && job->runs > 1)
+        error_set(job->error, STATUS_FAILED, "run %d of %s failed: %s " KEPT, job->runs,
+                  job->options->argv[0], job->error->message);
+    /* One run's times and counts belong together, however it ended. */
+    recording->complete =
+        result == RUN_COMPLETE && timed && counted && job->profiler->choice.offer.passes == 1;
+    bool ok = result != RUN_FAILED && check_outcome(job, &job->run.timing.outcome, recording->complete);
+    if (counted && !timed)
+        VEC_PUSH(recording->counted_runs, job->run.timing.outcome);
+    /* A repeat that was cut short would spoil the mean of the complete ones. */
+    if (timed && result != RUN_FAILED && (ok || job->runs == 1))
+        VEC_PUSH(recording->timings, job->run.timing);
+    else
+        samples_free(&job->run.timing.samples);
+    if (ok && job->input && counted && job->profiler->choice.backend == &papi_collector &&
+        text_equal(job->options->backend, "auto") && opencl_launches(recording, false)) {
+        error_set(job->error, STATUS_FAILED, "they do not see OpenCL kernels.");
+        result = RUN_UNCOUNTED;
+    }
+    if (ok && result == RUN_UNCOUNTED)
+        fall_back(job);
+    return ok;
+}
+
+static bool run_all(struct job *job, int only)
+{
+    const struct counting_offer *offer = &job->profiler->choice.offer;
+    int repeat = job->options->repeat;
+    bool ok = true;
+    if (only != ALL_RUNS) {
+        job->runs = only;
+        job->passes_done = only ? MAX(only - repeat, 0) + offer->times_first : 0;
+        return run_once(job, only < repeat,
+                        only ? only >= repeat && job->passes_done < offer->passes
+                             : offer->times_first);
+    }
+    for (int run = 0; ok && run < repeat; run++)
+        ok = run_once(job, true, !run && offer->times_first);
+    while (ok && job->passes_done < offer->passes)
+        ok = run_once(job, false, true);
+    return ok;
+}
+
+bool profiler_gather(struct profiler *profiler, int only, struct recording *recording,
+                     struct profile *profile, struct error *error)
+{
+    const struct profiler_options *options = profiler->request.options;
+    const struct choice *choice = &profiler->choice;
+    const char *interval = getenv("ROOFLINE_SAVE_INTERVAL");
+    struct job job = {options,
+                      profiler,
+                      only == ALL_RUNS && !options->single_run ? input_create() : NULL,
+                      open("/dev/null", O_WRONLY | O_CLOEXEC),
+                      .recording = recording,
+                      .profile = profile,
+                      .error = error,
+                      .saved_at = clock_seconds(),
+                      .save_every = SAVE_EVERY_SECONDS};
+    if (interval)
+        text_parse_duration(interval, &job.save_every);
+    *recording =
+        (struct recording){.no_work = kernel_blank().work,
+                          .program_path = profiler->request.program_path,
+                          .output_is_terminal = isatty(STDOUT_FILENO) || isatty(STDERR_FILENO)};
+    profile->exit_status = ABSENT;
+    interrupt_install();
+    if (only <= 0)
+        announce_plan(profiler);
+    profile->partial = !run_all(&job, only);
+    describe(&job, recording->timings.count ? recording->timings.items : &job.run.timing, profile);
+    if (choice->backend && job.passes_done && (!profile->partial || recording->complete))
+        choice->backend->describe(choice->offer.state, recording, profile);
+    else
+        tally_free(&recording->tally);
+    close(job.nowhere);
+    if (job.input)
+        input_destroy(job.input);
+    return recording->timings.count || only > 0;
+}
+
+bool profiler_see_program_out(struct profiler *profiler, struct error *error)
+{
+    const struct profiler_options *options = profiler->request.options;
+    struct outcome outcome = {0};
+    if (!profiler->still_running)
+        return true;
+    log_note(options->end_program ? "Ending %s." : "%s goes on at native speed.", options->argv[0]);
+    if (options->end_program)
+        interrupt_end_program();
+    TEMP_FAILURE_RETRY(waitpid(profiler->still_running, &outcome.wait_status, 0));
+    if (options->end_program || interrupt_signal())
+        interrupt_kill_descendants();
+    if (options->end_program || !outcome_status(&outcome))
+        return true;
+    error_set(error, outcome_status(&outcome), "%s %s, after its window", options->argv[0],
+              outcome_describe(&outcome));
+    return false;
+}

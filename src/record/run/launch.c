@@ -1,0 +1,268 @@
+#include "record/run/launch.h"
+
+#include "record/run/input.h"
+#include "record/run/interrupt.h"
+#include "util/clock.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* What a child that failed sends back. */
+struct failure {
+    bool at_exec;
+    int cause;
+};
+
+static const char *search_path(const char *name)
+{
+    const char *directories = getenv("PATH"), *found = NULL;
+    for (const char *at = directories ? directories : "/bin:/usr/bin";; at++) {
+        size_t length = strcspn(at, ":");
+        const char *candidate =
+            text_format("%.*s/%s", length ? (int)length : 1, length ? at : ".", name);
+        if (file_is_regular(candidate) && !access(candidate, X_OK))
+            return candidate;
+        if (file_is_regular(candidate) && !found)
+            found = candidate;
+        at += length;
+        if (!*at)
+            return found;
+    }
+}
+
+bool launch_find_program(const char *name, const char **path, struct error *error)
+{
+    struct stat info;
+    *path = strchr(name, '/') ? name : search_path(name);
+    if (!*path && file_is_regular(name))
+        error_set(error, STATUS_NOT_FOUND,
+                  "%s: not found in PATH. For the file in this directory, write ./%s", name, name);
+    else if (!*path)
+        error_set(error, STATUS_NOT_FOUND,
+                  "%s: not found in PATH. Check the name, or give its path.", name);
+    else if (stat(*path, &info))
+        error_set(error, errno == EACCES ? STATUS_NOT_EXECUTABLE : STATUS_NOT_FOUND,
+                  "%s: %s (%s). Check the path.", name,
+                  errno == EACCES ? "not executable" : "not found", strerror(errno));
+    else if (!S_ISREG(info.st_mode))
+        error_set(error, STATUS_NOT_EXECUTABLE, "%s: not executable: it is %s", name,
+                  S_ISDIR(info.st_mode) ? "a directory" : "not a regular file");
+    else if (access(*path, X_OK))
+        error_set(error, STATUS_NOT_EXECUTABLE,
+                  "%s: not executable (permission denied). Run `chmod +x` on it, or name its "
+                  "interpreter first.",
+                  name);
+    else
+        return true;
+    return false;
+}
+
+void launch_set_variable(struct launch *launch, const char *name, const char *value)
+{
+    size_t used = 0;
+    while (launch->variables[used])
+        used++;
+    if (used + 1 == COUNT_OF(launch->variables))
+        abort();
+    launch->variables[used] = text_format("%s=%s", name, value);
+}
+
+const char *launch_path_to(int fd)
+{
+    return text_format("/proc/%d/fd/%d", getpid(), fd);
+}
+
+static bool redirect(int from, int to)
+{
+    return from < 0 || dup2(from, to) >= 0;
+}
+
+/* A run that is not seen must not write to a file that the shell opened, as with 3>>log, either. */
+static void silence_other_outputs(int nowhere)
+{
+    enum { SHELL_DESCRIPTORS = 256 };
+    struct stat info;
+    for (int fd = STDERR_FILENO + 1; fd < SHELL_DESCRIPTORS; fd++)
+        if (!fcntl(fd, F_GETFD) && (fcntl(fd, F_GETFL) & O_ACCMODE) == O_WRONLY &&
+            !fstat(fd, &info) && S_ISREG(info.st_mode))
+            dup2(nowhere, fd);
+}
+
+static _Noreturn void become_program(const struct launch *launch, int gate, int report)
+{
+    char go;
+    struct failure failure = {0};
+    interrupt_reset_in_child();
+    if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+        _exit(STATUS_FAILED);
+    for (const char *const *variable = launch->variables; *variable; variable++)
+        putenv((char *)*variable);
+    if (launch->output > STDERR_FILENO)
+        silence_other_outputs(launch->output);
+    failure.at_exec = redirect(launch->input, STDIN_FILENO) &&
+                      redirect(launch->output, STDOUT_FILENO) &&
+                      redirect(launch->errors, STDERR_FILENO) &&
+                      (!launch->in_child || launch->in_child(launch->context));
+    if (failure.at_exec)
+        execvp(launch->argv[0], launch->argv);
+    failure.cause = errno;
+    file_write_all(report, &failure, sizeof failure);
+    _exit(STATUS_NOT_FOUND);
+}
+
+bool launch_fork(const struct launch *launch, struct child *child, struct error *error)
+{
+    int gate[2] = {-1, -1}, report[2] = {-1, -1};
+    fflush(NULL);
+    pid_t pid = pipe2(gate, O_CLOEXEC) || pipe2(report, O_CLOEXEC | O_NONBLOCK) ? -1 : fork();
+    if (pid < 0)
+        return FAIL(error, "cannot start %s: %s", launch->argv[0], strerror(errno));
+    if (!pid) {
+        close(gate[1]);
+        become_program(launch, gate[0], report[1]);
+    }
+    close(gate[0]);
+    close(report[1]);
+    *child = (struct child){launch, pid, gate[1], .report = report[0]};
+    return true;
+}
+
+/* The kernel adds what reaped children wrote to our own process's figure, but not to our thread's.
+ */
+static int64_t written_by_children(void)
+{
+    char process[512] = "", thread[512] = "";
+    if (!file_read_start("/proc/self/io", process, sizeof process) ||
+        !file_read_start("/proc/thread-self/io", thread, sizeof thread))
+        return -1;
+    const char *all = strstr(process, "wchar:"), *own = strstr(thread, "wchar:");
+    return all && own ? strtoll(all + strlen("wchar:"), NULL, 10) -
+                            strtoll(own + strlen("wchar:"), NULL, 10) - input_relayed_bytes()
+                      : -1;
+}
+
+void launch_release(struct child *child)
+{
+    interrupt_forward_to(child->pid);
+    child->written_before = written_by_children();
+    /* File times lag by up to a tick, so one is let pass: all that is older is then clearly so. */
+    clock_gettime(CLOCK_REALTIME_COARSE, &child->started);
+    for (struct timespec now = child->started; now.tv_nsec == child->started.tv_nsec;
+         clock_gettime(CLOCK_REALTIME_COARSE, &now))
+        usleep(500);
+    child->start = clock_seconds();
+    child->window_start = child->launch->start_after > 0 ? 0 : child->start;
+    file_write_all(child->gate, "", 1);
+    close(child->gate);
+}
+
+void launch_abandon(struct child *child)
+{
+    kill(child->pid, SIGKILL);
+    close(child->gate);
+    close(child->report);
+    TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, 0));
+}
+
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec * 1e-6;
+}
+
+enum window_phase launch_tick(struct child *child)
+{
+    const struct launch *launch = child->launch;
+    double now = clock_seconds();
+    if (launch->on_tick)
+        launch->on_tick(launch->tick_context, now - child->start);
+    if (!child->window_start && now >= child->start + launch->start_after)
+        child->window_start = now;
+    if (child->window_start && !child->end && launch->duration > 0 &&
+        now >= child->window_start + launch->duration)
+        child->end = now;
+    return child->end ? WINDOW_AFTER : child->window_start ? WINDOW_INSIDE : WINDOW_BEFORE;
+}
+
+void launch_reaped(struct child *child, int wait_status, const struct rusage *usage,
+                   struct outcome *outcome)
+{
+    child->reaped = true;
+    child->end = child->end ? child->end : clock_seconds();
+    outcome->wait_status = wait_status;
+    outcome->user_seconds = seconds_of(usage->ru_utime);
+    outcome->system_seconds = seconds_of(usage->ru_stime);
+    interrupt_forward_to(0);
+}
+
+bool launch_conclude(struct child *child, struct outcome *outcome, struct error *error)
+{
+    const struct launch *launch = child->launch;
+    struct failure failure;
+    outcome->seconds = child->end - child->window_start;
+    outcome->still_running = child->reaped ? 0 : child->pid;
+    outcome->started = child->started;
+    outcome->written_bytes =
+        child->written_before < 0 ? -1 : written_by_children() - child->written_before;
+    clock_gettime(CLOCK_REALTIME, &outcome->ended);
+    if (!child->reaped || launch->start_after > 0)
+        outcome->user_seconds = outcome->system_seconds = NAN;
+    bool failed = read(child->report, &failure, sizeof failure) == sizeof failure;
+    close(child->report);
+    const char *name = launch->argv[0];
+    if (!failed && !child->window_start)
+        error_set(error, outcome_status(outcome) ? outcome_status(outcome) : STATUS_FAILED,
+                  "%s %s after %s, before its window began. Lower --start-after.", name,
+                  outcome_describe(outcome), text_duration(child->end - child->start));
+    if (!failed)
+        return child->window_start;
+    if (!failure.at_exec)
+        return FAIL(error, "cannot prepare %s for this run: %s", name, strerror(failure.cause));
+    if (failure.cause == ENOENT)
+        error_set(error, STATUS_NOT_FOUND,
+                  "%s: its interpreter or loader was not found. Check its #! line, or `file %s`.",
+                  name, name);
+    else
+        error_set(error, STATUS_NOT_EXECUTABLE, "%s: not executable: %s", name,
+                  strerror(failure.cause));
+    return false;
+}
+
+void launch_wait(struct child *child, struct outcome *outcome)
+{
+    int status = 0;
+    struct rusage usage = {0};
+    TEMP_FAILURE_RETRY(wait4(child->pid, &status, 0, &usage));
+    launch_reaped(child, status, &usage, outcome);
+}
+
+bool launch_run(const struct launch *launch, struct outcome *outcome, struct error *error)
+{
+    struct child child;
+    if (!launch_fork(launch, &child, error))
+        return false;
+    launch_release(&child);
+    launch_wait(&child, outcome);
+    return launch_conclude(&child, outcome, error);
+}
+
+int outcome_status(const struct outcome *outcome)
+{
+    int status = outcome->wait_status;
+    return WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+const char *outcome_describe(const struct outcome *outcome)
+{
+    int status = outcome->wait_status;
+    if (WIFSIGNALED(status))
+        return text_format("was killed by signal %d (%s)", WTERMSIG(status),
+                           strsignal(WTERMSIG(status)));
+    return text_format("exited with status %d", WEXITSTATUS(status));
+}

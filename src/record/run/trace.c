@@ -1,0 +1,49 @@
+#include "record/run/trace.h"
+
+#include "util/file.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+bool trace_read_proc(pid_t tid, const char *name, char *text, size_t size)
+{
+    char path[96];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", tid, tid, name);
+    return file_read_start(path, text, size);
+}
+
+double trace_cpu_seconds(pid_t tid)
+{
+    char text[128];
+    return trace_read_proc(tid, "schedstat", text, sizeof text) ? strtod(text, NULL) * 1e-9 : 0;
+}
+
+unsigned long long trace_status_field(pid_t tid, const char *key, int base)
+{
+    char text[8192], line_start[32];
+    int length = snprintf(line_start, sizeof line_start, "\n%s:", key);
+    const char *found =
+        trace_read_proc(tid, "status", text, sizeof text) ? strstr(text, line_start) : NULL;
+    return found ? strtoull(found + length, NULL, base) : 0;
+}
+
+bool trace_is_permitted(struct error *error)
+{
+    pid_t child = fork();
+    if (!child) {
+        pause();
+        _exit(0);
+    }
+    int cause = child < 0 || !trace_request(PTRACE_SEIZE, child, 0) ? errno : 0;
+    if (child > 0 && !kill(child, SIGKILL))
+        waitpid(child, NULL, 0);
+    return !cause ||
+           FAIL(error,
+                "ptrace is denied (%s). In a container, allow it with --cap-add=SYS_PTRACE; "
+                "elsewhere set "
+                "kernel.yama.ptrace_scope to 1 or less, and do not run roofline under a debugger.",
+                strerror(cause));
+}

@@ -1,0 +1,322 @@
+#include "record/symbols/image.h"
+
+#include "util/hashmap.h"
+#include "util/text.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <gelf.h>
+#include <string.h>
+
+struct entry {
+    struct function function;
+    int rank; /* among aliases, the lowest names the function */
+};
+
+struct image {
+    Dwfl *session;
+    Dwfl_Module *module;
+    Elf *elf;
+    GElf_Addr bias;
+    VEC(GElf_Phdr) segments;
+    VEC(struct entry) symbols;
+    VEC(uint64_t) unwind_starts;
+    VEC(struct unit_range) units;
+    bool units_listed;
+};
+
+struct unit_range {
+    uint64_t start, end;
+    Dwarf_Die unit;
+};
+
+/* Separate debug files are looked for on this machine only. */
+static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                           const char *file, const char *link, GElf_Word checksum, char **found)
+{
+    const char *servers = getenv("DEBUGINFOD_URLS");
+    servers = servers ? text_intern(servers) : NULL;
+    unsetenv("DEBUGINFOD_URLS");
+    int fd = dwfl_standard_find_debuginfo(module, data, name, base, file, link, checksum, found);
+    if (servers)
+        setenv("DEBUGINFOD_URLS", servers, 1);
+    return fd;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    const struct entry *x = a, *y = b;
+    if (x->function.start != y->function.start)
+        return COMPARE(x->function.start, y->function.start);
+    return x->rank != y->rank ? x->rank - y->rank : strcmp(x->function.symbol, y->function.symbol);
+}
+
+static bool is_code(const struct image *image, uint64_t address)
+{
+    VEC_EACH (segment, image->segments)
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+            address - segment->p_vaddr < segment->p_memsz)
+            return true;
+    return false;
+}
+
+static void read_symbols(struct image *image)
+{
+    for (int i = 1, count = dwfl_module_getsymtab(image->module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        GElf_Word section;
+        const char *name =
+            dwfl_module_getsym_info(image->module, i, &symbol, &address, &section, NULL, NULL);
+        if (!name || !*name || *name == '$' || section == SHN_UNDEF ||
+            !is_code(image, address -= image->bias))
+            continue;
+        int type = GELF_ST_TYPE(symbol.st_info);
+        bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+        if (type != STT_FUNC && type != STT_GNU_IFUNC && (type != STT_NOTYPE || local))
+            continue;
+        int rank = 100 * !symbol.st_size + 10 * local + (int)strspn(name, "_");
+        VEC_PUSH(image->symbols, (struct entry){{address, address + symbol.st_size, name}, rank});
+    }
+    VEC_SORT(image->symbols, by_start);
+    size_t kept = 0;
+    VEC_EACH (entry, image->symbols) {
+        /* An alias, or a bare label inside a function. */
+        const struct function *last = kept ? &image->symbols.items[kept - 1].function : NULL;
+        if (!last || (entry->function.start != last->start && entry->function.start >= last->end))
+            image->symbols.items[kept++] = *entry;
+    }
+    image->symbols.count = kept;
+}
+
+/* .eh_frame_hdr holds a sorted table of function starts, in the one encoding that linkers write. */
+static void read_unwind_starts(struct image *image, const GElf_Phdr *segment)
+{
+    struct {
+        uint8_t version, frame_encoding, count_encoding, table_encoding;
+        uint32_t frame, count;
+    } header;
+    Elf_Data *data =
+        elf_getdata_rawchunk(image->elf, (int64_t)segment->p_offset, segment->p_filesz, ELF_T_BYTE);
+    if (!data || data->d_size < sizeof header)
+        return;
+    memcpy(&header, data->d_buf, sizeof header);
+    if (header.count_encoding != DW_EH_PE_udata4 ||
+        header.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+        return;
+    for (size_t i = 0; i < MIN(header.count, (data->d_size - sizeof header) / 8); i++) {
+        int32_t start;
+        memcpy(&start, (const char *)data->d_buf + sizeof header + 8 * i, sizeof start);
+        VEC_PUSH(image->unwind_starts, segment->p_vaddr + (uint64_t)start);
+    }
+}
+
+struct image *image_open(const char *path, int fd)
+{
+    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
+                                             .find_debuginfo = find_debug_file,
+                                             .section_address = dwfl_offline_section_address};
+    struct image *image = alloc_zeroed(1, sizeof *image);
+    image->session = dwfl_begin(&callbacks);
+    image->module = dwfl_report_elf(image->session, path, path, fd, 0, true);
+    dwfl_report_end(image->session, NULL, NULL);
+    image->elf = image->module ? dwfl_module_getelf(image->module, &image->bias) : NULL;
+    size_t count = 0;
+    if (!image->elf || elf_getphdrnum(image->elf, &count)) {
+        image_close(image);
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        GElf_Phdr *segment = VEC_GROW(image->segments, 1);
+        if (gelf_getphdr(image->elf, (int)i, segment) && segment->p_type == PT_GNU_EH_FRAME)
+            read_unwind_starts(image, segment);
+    }
+    read_symbols(image);
+    return image;
+}
+
+void image_close(struct image *image)
+{
+    if (!image)
+        return;
+    dwfl_end(image->session);
+    VEC_FREE(image->segments);
+    VEC_FREE(image->symbols);
+    VEC_FREE(image->unwind_starts);
+    VEC_FREE(image->units);
+    free(image);
+}
+
+uint64_t image_address(const struct image *image, uint64_t file_offset)
+{
+    VEC_EACH (segment, image->segments)
+        if (segment->p_type == PT_LOAD && file_offset - segment->p_offset < segment->p_filesz)
+            return file_offset - segment->p_offset + segment->p_vaddr;
+    return file_offset;
+}
+
+struct function image_function_at(const struct image *image, uint64_t address)
+{
+    size_t symbols = VEC_COUNT_UP_TO(image->symbols, address),
+           starts = VEC_COUNT_UP_TO(image->unwind_starts, address);
+    struct function before =
+        symbols ? image->symbols.items[symbols - 1].function : (struct function){0};
+    if (address < before.end)
+        return before;
+    struct function found = {MAX(before.end, starts ? image->unwind_starts.items[starts - 1] : 0),
+                             UINT64_MAX, NULL};
+    if (symbols < image->symbols.count)
+        found.end = image->symbols.items[symbols].function.start;
+    if (starts < image->unwind_starts.count)
+        found.end = MIN(found.end, image->unwind_starts.items[starts]);
+    if (before.start == before.end && found.start == before.start) /* assembly that gave no size */
+        found.symbol = before.symbol;
+    return found;
+}
+
+static int by_address(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* From the units' own ranges, since clang writes no .debug_aranges. */
+static Dwarf_Die *unit_at(struct image *image, uint64_t address)
+{
+    Dwarf_Addr bias, base, start, end;
+    for (Dwarf_Die *unit = NULL;
+         !image->units_listed && (unit = dwfl_module_nextcu(image->module, unit, &bias));)
+        for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
+            VEC_PUSH(image->units, (struct unit_range){start, end, *unit});
+    if (!image->units_listed)
+        VEC_SORT(image->units, by_address);
+    image->units_listed = true;
+    size_t count = VEC_COUNT_UP_TO(image->units, address);
+    return count && address < image->units.items[count - 1].end
+               ? &image->units.items[count - 1].unit
+               : NULL;
+}
+
+static struct source_position line_at(Dwarf_Die *unit, uint64_t address)
+{
+    struct source_position position = {0};
+    Dwarf_Line *line = dwarf_getsrc_die(unit, address);
+    const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
+    if (file && !dwarf_lineno(line, &position.line) && position.line > 0)
+        position.file = text_valid_utf8(file);
+    return position;
+}
+
+struct search {
+    uint64_t address;
+    struct source_position position;
+};
+
+static int check_subprogram(Dwarf_Die *subprogram, void *context)
+{
+    struct search *search = context;
+    if (dwarf_haspc(subprogram, search->address) != 1)
+        return DWARF_CB_OK;
+    const char *file = dwarf_decl_file(subprogram);
+    if (file && !dwarf_decl_line(subprogram, &search->position.line) && search->position.line > 0)
+        search->position.file = text_valid_utf8(file);
+    return DWARF_CB_ABORT;
+}
+
+struct source_position image_declaration(struct image *image, uint64_t address)
+{
+    struct search search = {.address = address};
+    Dwarf_Die *unit = unit_at(image, address);
+    if (unit)
+        dwarf_getfuncs(unit, check_subprogram, &search, 0);
+    return search.position.file || !unit ? search.position : line_at(unit, address);
+}
+
+bool image_is_static(const struct image *image)
+{
+    VEC_EACH (segment, image->segments)
+        if (segment->p_type == PT_INTERP)
+            return false;
+    return true;
+}
+
+bool image_needs(const struct image *image, const char *pattern)
+{
+    GElf_Shdr header;
+    GElf_Dyn entry;
+    for (Elf_Scn *section = NULL;
+         (section = elf_nextscn(image->elf, section)) && gelf_getshdr(section, &header);) {
+        for (int i = 0;
+             header.sh_type == SHT_DYNAMIC && gelf_getdyn(elf_getdata(section, NULL), i, &entry);
+             i++) {
+            const char *name = entry.d_tag == DT_NEEDED
+                                   ? elf_strptr(image->elf, header.sh_link, entry.d_un.d_val)
+                                   : NULL;
+            if (name && text_matches_any(name, (const char *const[]){pattern, NULL}))
+                return true;
+        }
+    }
+    return false;
+}
+
+struct source_position image_position(struct image *image, uint64_t address)
+{
+    Dwarf_Die *unit = unit_at(image, address);
+    return unit ? line_at(unit, address) : (struct source_position){0};
+}
+
+const char *image_inlined_at(struct image *image, uint64_t address)
+{
+    Dwarf_Die *unit = unit_at(image, address), *scopes = NULL;
+    const char *name = NULL;
+    for (int i = 0, count = unit ? dwarf_getscopes(unit, address, &scopes) : 0; i < count && !name;
+         i++)
+        if (dwarf_tag(&scopes[i]) == DW_TAG_inlined_subroutine)
+            name = dwarf_diename(&scopes[i]);
+    free(scopes);
+    return name;
+}
+
+const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t *length)
+{
+    VEC_EACH (segment, image->segments) {
+        uint64_t offset = address - segment->p_vaddr;
+        if (segment->p_type != PT_LOAD || offset >= segment->p_filesz)
+            continue;
+        *length = MIN(*length, segment->p_filesz - offset);
+        Elf_Data *data = elf_getdata_rawchunk(image->elf, (int64_t)(segment->p_offset + offset),
+                                              *length, ELF_T_BYTE);
+        if (data)
+            return data->d_buf;
+    }
+    *length = 0;
+    return NULL;
+}
+
+uint64_t image_identity(const struct image *image)
+{
+    const unsigned char *bits;
+    GElf_Addr address;
+    int length = dwfl_module_build_id(image->module, &bits, &address);
+    return length > 0 ? hash_bytes(bits, (size_t)length) : 0;
+}
+
+const char *image_symbol_like(const struct image *image, const char *pattern)
+{
+    VEC_EACH (entry, image->symbols)
+        if (text_matches_any(entry->function.symbol, (const char *const[]){pattern, NULL}))
+            return entry->function.symbol;
+    return NULL;
+}
+
+bool image_has_section(const struct image *image, const char *name)
+{
+    size_t names;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(image->elf, &names))
+        return false;
+    for (Elf_Scn *section = NULL;
+         (section = elf_nextscn(image->elf, section)) && gelf_getshdr(section, &header);)
+        if (text_equal(elf_strptr(image->elf, names, header.sh_name), name))
+            return true;
+    return false;
+}

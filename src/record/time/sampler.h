@@ -1,0 +1,15 @@
+/* A way to take time samples of a child and everything that it starts. */
+#pragma once
+
+#include "record/collector.h"
+#include "record/mappings.h"
+
+struct sampler {
+    const char *name;
+    /* Called while the child waits before its exec. NULL, with errno, if it is denied. */
+    void *(*attach)(struct child *child, struct run *run);
+    /* Samples until the child has been reaped or its window is over, and frees the state. */
+    void (*follow)(void *state);
+};
+
+extern const struct sampler perf_sampler, ptrace_sampler;

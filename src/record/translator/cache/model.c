@@ -1,0 +1,246 @@
+#include "record/translator/cache/model.h"
+
+#include "util/text.h"
+
+#define L1_SAMPLING 8
+#define BATCHES_IN_FULL 64 /* a short run is seen whole */
+#define MANY_BATCHES 1024
+#define DEFAULT_WAYS 16
+#define DEFAULT_LINE_BYTES 64
+
+struct geometry {
+    uint32_t sets, ways; /* 0 sets for a level that does not exist */
+    size_t instances;
+    struct cache_level *caches;
+};
+
+struct core {
+    pid_t tid;
+    uint64_t last_batch;
+};
+
+struct cache_model {
+    struct geometry levels[CACHE_LEVELS];
+    unsigned line_shift;
+    bool full;
+    VEC(struct core) cores;
+    uint64_t batches;
+    VEC(struct traffic_account) accounts; /* 0 is not used: it marks a clean line */
+    struct hashmap account_index;
+};
+
+static const struct cache *described(const struct machine *machine, int level)
+{
+    const struct device *device = machine_main_device(machine);
+    if (!device)
+        return NULL;
+    VEC_EACH (cache, device->caches)
+        if (cache->level == level && MAX(cache->size_bytes, cache->usable_bytes) > 0)
+            return cache;
+    return NULL;
+}
+
+static struct geometry geometry_of(const struct cache_model *model, const struct cache *cache,
+                                   int neighbours)
+{
+    int64_t sharers = MAX(cache->shared_by_cores, 1);
+    if (cache->shared_by_cores == ABSENT && cache->level == LEVEL_L3)
+        sharers = (int64_t)model->cores.count;
+    struct geometry geometry = {
+        .ways = cache->ways > 0 ? (uint32_t)MIN(cache->ways, 32) : DEFAULT_WAYS,
+        .instances = (model->cores.count + (size_t)sharers - 1) / (size_t)sharers};
+    /* What a sweep loses of a private cache is conflicts, which the model has too. A shared one has
+     * other users. */
+    bool as_reported = cache->size_bytes > 0 && (sharers == 1 || cache->usable_bytes <= 0) &&
+                       (cache->level != LEVEL_L3 || cache->usable_bytes <= 0);
+    double bytes = fmin((double)(as_reported               ? cache->size_bytes
+                                 : cache->usable_bytes > 0 ? cache->usable_bytes
+                                                           : cache->size_bytes),
+                        0x1p32);
+    bytes /= fmin(fmax(ceil(neighbours / (double)geometry.instances), 1), (double)sharers);
+    double lines = ldexp(bytes, -(int)model->line_shift), sets = fmax(lines / geometry.ways, 1);
+    /* L1 is indexed by address bits. The others need a whole number of groups of page colours. */
+    double unit = SET_SAMPLING << (PAGE_SHIFT - model->line_shift);
+    geometry.sets = (uint32_t)(cache->level == LEVEL_L1 ? exp2(floor(log2(sets)))
+                                                        : unit * fmax(floor(sets / unit), 1));
+    geometry.ways = (uint32_t)fmax(round(lines / geometry.sets), 1);
+    geometry.caches = alloc_zeroed(geometry.instances, sizeof *geometry.caches);
+    return geometry;
+}
+
+struct cache_model *cache_model_create(const struct cache_settings *settings)
+{
+    const struct cache *l1 = described(settings->machine, LEVEL_L1);
+    if (!l1 || !described(settings->machine, LEVEL_L2))
+        return NULL;
+    struct cache_model *model = alloc_zeroed(1, sizeof *model);
+    model->full = settings->full;
+    model->line_shift =
+        (unsigned)log2(l1->line_bytes >= 32 && l1->line_bytes <= 256 ? (double)l1->line_bytes
+                                                                     : DEFAULT_LINE_BYTES);
+    VEC_GROW(model->cores, (size_t)MIN(MAX(settings->machine->topology.cores, 1), 4096));
+    VEC_GROW(model->accounts, 1);
+    for (int level = 0; level < CACHE_LEVELS; level++)
+        if (described(settings->machine, level))
+            model->levels[level] =
+                geometry_of(model, described(settings->machine, level), settings->neighbours);
+    return model;
+}
+
+void cache_model_destroy(struct cache_model *model)
+{
+    if (!model)
+        return;
+    ARRAY_EACH (level, model->levels) {
+        for (size_t i = 0; i < level->instances; i++)
+            free(level->caches[i].entries);
+        free(level->caches);
+    }
+    VEC_FREE(model->cores);
+    VEC_FREE(model->accounts);
+    hashmap_free(&model->account_index);
+    free(model);
+}
+
+bool cache_model_has_level(const struct cache_model *model, int level)
+{
+    return level == LEVEL_DRAM || model->levels[level].sets;
+}
+
+uint32_t cache_model_open_account(struct cache_model *model, struct place place, uint32_t region)
+{
+    uint64_t key = hash_mix(place_key(place)) + region;
+    uint32_t account = hashmap_get(&model->account_index, key);
+    if (account != NO_INDEX || model->accounts.count > OWNER_MASK)
+        return MIN(account, OWNER_MASK);
+    hashmap_put(&model->account_index, key, (uint32_t)model->accounts.count);
+    VEC_PUSH(model->accounts, (struct traffic_account){place, .region = region});
+    return (uint32_t)model->accounts.count - 1;
+}
+
+struct traffic_account *cache_model_account(struct cache_model *model, uint32_t account)
+{
+    return &model->accounts.items[account];
+}
+
+/* A thread keeps its core until more threads come than there are cores. */
+static size_t core_for(struct cache_model *model, pid_t tid)
+{
+    struct core *chosen = model->cores.items;
+    VEC_EACH (core, model->cores)
+        if (chosen->tid != tid && (core->tid == tid || core->last_batch < chosen->last_batch))
+            chosen = core;
+    *chosen = (struct core){tid, ++model->batches};
+    return (size_t)(chosen - model->cores.items);
+}
+
+static bool l1_counts(const struct cache_model *model, uint64_t batch)
+{
+    /* The golden ratio spreads the chosen batches evenly, and in step with no period. */
+    return model->full || batch <= BATCHES_IN_FULL ||
+           batch * 0x9e3779b97f4a7c15 <
+               UINT64_MAX / (batch < MANY_BATCHES ? L1_SAMPLING : 3 * L1_SAMPLING);
+}
+
+struct cache_view cache_model_view(struct cache_model *model, pid_t tid)
+{
+    size_t core = core_for(model, tid);
+    bool counts = l1_counts(model, model->batches),
+         warms = !counts && l1_counts(model, model->batches + 1);
+    struct cache_view view = {model, .simulates_l1 = counts || warms, .warms_l1 = warms,
+                              .line_shift = model->line_shift, .samples_sets = !model->full};
+    for (int level = 0; level < CACHE_LEVELS && model->levels[level].sets; level++) {
+        const struct geometry *geometry = &model->levels[level];
+        struct cache_level *cache = view.levels[level] =
+            &geometry->caches[core % geometry->instances];
+        if (!cache->entries)
+            *cache = (struct cache_level){
+                alloc_zeroed((size_t)geometry->sets * geometry->ways, sizeof(uint64_t)),
+                geometry->sets, geometry->ways};
+    }
+    return view;
+}
+
+static uint32_t outer_set(const struct cache_view *view, const struct cache_level *cache,
+                          uint64_t line)
+{
+    unsigned offset_bits = PAGE_SHIFT - view->line_shift;
+    uint64_t page = line >> offset_bits, offset = line & ((1U << offset_bits) - 1),
+             group = page / SET_SAMPLING;
+    uint32_t groups = cache->sets / SET_SAMPLING >> offset_bits;
+    uint32_t upper =
+        groups == 1
+            ? 0
+            : (uint32_t)(group + ((uint32_t)group / groups * 0x9e3779b97f4a7c15 >> 40)) % groups;
+    /* Ordered so that the sampled sets lie together in our own caches. */
+    uint64_t sample = (offset + cache_page_colour(page)) % SET_SAMPLING;
+    return (uint32_t)(((sample * groups + upper) << offset_bits) + offset);
+}
+
+void cache_view_touch_outer(const struct cache_view *view, int level, uint64_t line,
+                            enum touch touch, uint32_t account)
+{
+    uint64_t evicted;
+    if (level == CACHE_LEVELS || !view->levels[level] ||
+        cache_level_touch(view->levels[level], outer_set(view, view->levels[level], line), line,
+                          touch == TOUCH_READ ? 0 : account, &evicted))
+        return;
+    struct traffic_account *accounts = view->model->accounts.items;
+    int below = level + 1 < CACHE_LEVELS && view->levels[level + 1] ? level + 1 : LEVEL_DRAM;
+    if (touch != TOUCH_REPLACE) {
+        accounts[account].read[below]++;
+        cache_view_touch_outer(view, below, line, TOUCH_READ, account);
+    }
+    uint32_t writer = evicted & OWNER_MASK;
+    if (writer) {
+        accounts[writer].written[below]++;
+        cache_view_touch_outer(view, below, evicted >> OWNER_BITS, TOUCH_REPLACE, writer);
+    }
+}
+
+void cache_view_touch_l1(const struct cache_view *view, uint64_t line, enum touch touch,
+                         uint32_t account)
+{
+    const struct cache_level *cache = view->levels[LEVEL_L1];
+    uint64_t evicted;
+    if (cache_level_touch(cache, (uint32_t)line & (cache->sets - 1), line,
+                          touch == TOUCH_READ ? 0 : account, &evicted) ||
+        view->warms_l1)
+        return;
+    struct traffic_account *accounts = view->model->accounts.items;
+    uint32_t writer = evicted & OWNER_MASK;
+    accounts[account].read[LEVEL_L2] += touch != TOUCH_REPLACE;
+    accounts[writer].written[LEVEL_L2]++;
+    if (view->samples_sets)
+        return;
+    if (touch != TOUCH_REPLACE)
+        cache_view_touch_outer(view, LEVEL_L2, line, TOUCH_READ, account);
+    if (writer)
+        cache_view_touch_outer(view, LEVEL_L2, evicted >> OWNER_BITS, TOUCH_REPLACE, writer);
+}
+
+void cache_model_add_to_tally(const struct cache_model *model, struct tally *tally)
+{
+    double line_bytes = 1U << model->line_shift, outer_scale = model->full ? 1 : SET_SAMPLING;
+    int outer = cache_model_has_level(model, LEVEL_L3) ? LEVEL_L3 : LEVEL_DRAM;
+    for (size_t i = 1; i < model->accounts.count; i++) {
+        const struct traffic_account *account = &model->accounts.items[i];
+        for (int level = LEVEL_L2; level < LEVEL_COUNT; level++) {
+            /* What L1 never saw has at least the traffic of the level below. */
+            int source = level == LEVEL_L2 && !account->runs_in_l1 ? outer : level;
+            double scale = line_bytes * (source == LEVEL_L2
+                                             ? (double)account->runs / (double)account->runs_in_l1
+                                             : outer_scale);
+            struct site site = {.place = account->place,
+                                .region = account->region,
+                                .level = (int8_t)level,
+                                .precision = ABSENT,
+                                .op = ABSENT,
+                                .read = llround(scale * (double)account->read[source]),
+                                .written = llround(scale * (double)account->written[source]) +
+                                           account->streamed_bytes};
+            if (site.read || site.written)
+                tally_add(tally, &site);
+        }
+    }
+}

@@ -1,0 +1,321 @@
+#include "record/translator/codecache.h"
+
+#include <string.h>
+
+/* A trap costs as much as translating some dozens of blocks, so it pays to look ahead. */
+#define BLOCKS_AHEAD 48
+
+#define RESERVE_BYTES (16U << 20) /* for the traps that invalidation writes */
+
+/* An address that something jumps to. Offsets in the arena are 0 until they exist. */
+struct target {
+    uint64_t pc;
+    uint32_t block;
+    uint32_t trap; /* where its links lead while it has no block */
+    uint32_t first_link;
+    uint32_t landing, landing_miss; /* its entry for indirect jumps, and that one's jump onward */
+    uint32_t next_landing;          /* the target whose landing that jump leads to */
+};
+
+struct link {
+    uint32_t field, owner, next;
+};
+
+struct request {
+    uint64_t pc;
+    bool indirect;
+};
+
+/* What one trap adds. None of it can be reached until it is complete. */
+struct batch {
+    VEC(struct request) requests;
+    VEC(uint32_t) linked, landed; /* targets */
+    VEC(struct exit) to_traps;
+    size_t first_block;
+};
+
+void codecache_open(struct codecache *cache, uint8_t *arena, struct tracing tracing,
+                    code_reader *read, void *context)
+{
+    *cache = (struct codecache){.read = read, .context = context, .tracing = tracing};
+    writer_open(&cache->writer, arena);
+}
+
+void codecache_close(struct codecache *cache)
+{
+    writer_close(&cache->writer);
+    VEC_FREE(cache->blocks);
+    VEC_FREE(cache->originals);
+    VEC_FREE(cache->targets);
+    VEC_FREE(cache->links);
+    hashmap_free(&cache->target_by_pc);
+    hashmap_free(&cache->first_block_by_page);
+    hashmap_free(&cache->first_landing_by_bucket);
+}
+
+static uint32_t target_index(struct codecache *cache, uint64_t pc)
+{
+    uint32_t index = hashmap_get(&cache->target_by_pc, pc);
+    if (index == NO_INDEX) {
+        index = (uint32_t)cache->targets.count;
+        hashmap_put(&cache->target_by_pc, pc, index);
+        VEC_PUSH(cache->targets, (struct target){pc, NO_INDEX, 0, NO_INDEX, 0, 0, NO_INDEX});
+    }
+    return index;
+}
+
+/* Valid until the next target is added. */
+static struct target *target_of(struct codecache *cache, uint64_t pc)
+{
+    uint32_t index = target_index(cache, pc);
+    return &cache->targets.items[index];
+}
+
+static uint32_t trap_of(struct codecache *cache, struct target *target)
+{
+    if (!target->trap)
+        target->trap = writer_trap(&cache->writer, target->pc);
+    return target->trap;
+}
+
+/* Aims a target's links at its block or its trap, from the newest down to link `oldest`. */
+static void aim_links(struct codecache *cache, struct target *target, uint32_t oldest)
+{
+    bool translated = target->block != NO_INDEX;
+    if (target->first_link == NO_INDEX)
+        return;
+    uint32_t destination =
+        translated ? cache->blocks.items[target->block].host : trap_of(cache, target);
+    for (uint32_t *at = &target->first_link; *at != NO_INDEX && *at >= oldest;) {
+        struct link *link = &cache->links.items[*at];
+        code_patch(&cache->writer.code, link->field, destination);
+        if (!translated && cache->blocks.items[link->owner].dead)
+            *at = link->next; /* a dead block can keep trapping */
+        else
+            at = &link->next;
+    }
+}
+
+/* Aims the jump that follows target `before` in its bucket, or the table if that is NO_INDEX. */
+static void chain_landing(struct codecache *cache, uint64_t bucket, uint32_t before, uint32_t after)
+{
+    uint32_t host =
+        after == NO_INDEX ? cache->writer.indirect_trap : cache->targets.items[after].landing;
+    if (before == NO_INDEX) {
+        hashmap_put(&cache->first_landing_by_bucket, bucket, after);
+        __atomic_store_n((uint64_t *)cache->writer.code.base + bucket, ARENA_ADDRESS + host,
+                         __ATOMIC_RELEASE);
+    } else {
+        cache->targets.items[before].next_landing = after;
+        code_patch(&cache->writer.code, cache->targets.items[before].landing_miss, host);
+    }
+}
+
+static uint32_t landing_before(const struct codecache *cache, uint64_t bucket, uint32_t index)
+{
+    uint32_t before = NO_INDEX;
+    for (uint32_t at = hashmap_get(&cache->first_landing_by_bucket, bucket); at != index;
+         at = cache->targets.items[at].next_landing)
+        before = at;
+    return before;
+}
+
+static void kill_block(struct codecache *cache, uint32_t index)
+{
+    for (bool more = true; more && !cache->blocks.items[index].dead; index--) {
+        struct block *block = &cache->blocks.items[index];
+        uint32_t own = target_index(cache, block->pc);
+        struct target *target = &cache->targets.items[own];
+        block->dead = true;
+        target->block = NO_INDEX;
+        aim_links(cache, target, 0);
+        if (target->landing) {
+            uint64_t bucket = target->pc % LOOKUP_ENTRIES;
+            chain_landing(cache, bucket, landing_before(cache, bucket, own), target->next_landing);
+            target->landing = 0;
+        }
+        more = block->fallen_into;
+    }
+}
+
+void codecache_invalidate(struct codecache *cache, uint64_t start, uint64_t end)
+{
+    uint64_t first_page = (MAX(start, MAX_BLOCK_BYTES) - MAX_BLOCK_BYTES) >> PAGE_SHIFT;
+    for (uint64_t page = first_page; page << PAGE_SHIFT < end; page++) {
+        uint32_t first = hashmap_get(&cache->first_block_by_page, page);
+        if (first == NO_INDEX)
+            continue;
+        for (uint32_t *at = &first; *at != NO_INDEX;) {
+            struct block *block = &cache->blocks.items[*at];
+            if (block->pc < end && block->pc + block->length > start)
+                kill_block(cache, *at);
+            if (block->dead)
+                *at = block->next_in_page;
+            else
+                at = &block->next_in_page;
+        }
+        hashmap_put(&cache->first_block_by_page, page, first);
+    }
+}
+
+static void write_landing(struct codecache *cache, struct batch *batch, uint64_t pc)
+{
+    uint32_t index = target_index(cache, pc);
+    struct target *target = &cache->targets.items[index];
+    target->landing = cache->writer.code.at;
+    target->landing_miss = writer_landing(&cache->writer, pc);
+    target->next_landing = NO_INDEX;
+    VEC_PUSH(batch->landed, index);
+}
+
+/* The exits just written belong to the newest block. */
+static void collect_exits(struct codecache *cache, struct batch *batch)
+{
+    VEC_EACH (exit, cache->writer.exits) {
+        if (exit->to_trap) {
+            VEC_PUSH(batch->to_traps, *exit);
+            continue;
+        }
+        uint32_t index = target_index(cache, exit->pc);
+        struct target *target = &cache->targets.items[index];
+        VEC_PUSH(cache->links,
+                 (struct link){exit->field, (uint32_t)cache->blocks.count - 1, target->first_link});
+        target->first_link = (uint32_t)cache->links.count - 1;
+        VEC_PUSH(batch->linked, index);
+        VEC_PUSH(batch->requests, (struct request){exit->pc, false});
+    }
+    cache->writer.exits.count = 0;
+}
+
+static struct translation add_block(struct codecache *cache, const struct decoded_block *decoded,
+                                    struct place place, bool fallen_into)
+{
+    uint32_t index = (uint32_t)cache->blocks.count;
+    uint64_t page = decoded->pc >> PAGE_SHIFT;
+    VEC_PUSH(cache->blocks,
+             (struct block){decoded->pc, place, cache->writer.code.at, cache->counters,
+                            (uint32_t)cache->originals.count,
+                            hashmap_get(&cache->first_block_by_page, page),
+                            (uint16_t)decoded->length, decoded->changeable, false, fallen_into});
+    hashmap_put(&cache->first_block_by_page, page, index);
+    memcpy(VEC_GROW(cache->originals, decoded->length), decoded->bytes, decoded->length);
+    target_of(cache, decoded->pc)->block = index;
+    struct translation translation =
+        translate_block(&cache->writer, decoded, cache->tracing, index, cache->counters);
+    cache->counters += translation.counters;
+    return translation;
+}
+
+static struct lookup decode(struct codecache *cache, uint64_t pc, struct decoded_block *decoded,
+                            struct place *place)
+{
+    if (cache->writer.code.at + MAX_TRANSLATED_BYTES + RESERVE_BYTES > CODE_END_OFFSET ||
+        cache->counters + MAX_BLOCK_INSTRUCTIONS + 1 > MAX_COUNTERS)
+        return (struct lookup){.result = LOOKUP_FULL};
+    size_t available = cache->read(cache->context, pc, decoded->bytes, sizeof decoded->bytes, place,
+                                   &decoded->changeable);
+    if (!available)
+        return (struct lookup){.result = LOOKUP_NOT_CODE};
+    decoded->pc = pc;
+    enum refusal refusal = block_decode(decoded, available);
+    return (struct lookup){refusal ? LOOKUP_REFUSED : LOOKUP_FOUND, refusal, 0};
+}
+
+/* Lays blocks end to end, for as long as each leads to a new one. */
+static struct lookup translate_run(struct codecache *cache, struct batch *batch, struct request request)
+{
+    struct decoded_block decoded;
+    struct place place;
+    struct lookup lookup = decode(cache, request.pc, &decoded, &place);
+    for (bool more = lookup.result == LOOKUP_FOUND, fallen_into = false; more;) {
+        if (request.indirect)
+            write_landing(cache, batch, request.pc);
+        struct translation translation = add_block(cache, &decoded, place, fallen_into);
+        request = (struct request){translation.next, translation.returns_to_next};
+        more = (translation.falls_through || translation.returns_to_next) &&
+               cache->blocks.count - batch->first_block < BLOCKS_AHEAD &&
+               target_of(cache, request.pc)->block == NO_INDEX &&
+               decode(cache, request.pc, &decoded, &place).result == LOOKUP_FOUND;
+        /* Blocks that check themselves go stale one by one, so each keeps a jump that can be cut.
+         */
+        fallen_into = more && translation.falls_through && !decoded.changeable;
+        if (translation.falls_through && !fallen_into)
+            writer_exit(&cache->writer, ALWAYS, request.pc);
+        if (translation.returns_to_next && !more)
+            VEC_PUSH(batch->requests, request);
+        collect_exits(cache, batch);
+    }
+    return lookup;
+}
+
+static struct lookup serve(struct codecache *cache, struct batch *batch, struct request request)
+{
+    const struct target *target = target_of(cache, request.pc);
+    if (target->block == NO_INDEX)
+        return translate_run(cache, batch, request);
+    uint32_t host = cache->blocks.items[target->block].host;
+    if (request.indirect && !target->landing) {
+        write_landing(cache, batch, request.pc);
+        emit_jump_to(&cache->writer.code, ALWAYS, host);
+    }
+    return (struct lookup){.result = LOOKUP_FOUND};
+}
+
+static void publish(struct codecache *cache, const struct batch *batch, uint32_t first_link)
+{
+    VEC_EACH (exit, batch->to_traps)
+        code_patch(&cache->writer.code, exit->field, trap_of(cache, target_of(cache, exit->pc)));
+    VEC_EACH (index, batch->linked)
+        aim_links(cache, &cache->targets.items[*index], first_link);
+    for (size_t i = batch->first_block; i < cache->blocks.count; i++)
+        aim_links(cache, target_of(cache, cache->blocks.items[i].pc), 0);
+    /* At the end of its bucket: what was needed first tends to be needed most. */
+    VEC_EACH (index, batch->landed) {
+        uint64_t bucket = cache->targets.items[*index].pc % LOOKUP_ENTRIES;
+        chain_landing(cache, bucket, landing_before(cache, bucket, NO_INDEX), *index);
+    }
+}
+
+static void drop_if_changed(struct codecache *cache, uint32_t index)
+{
+    const struct block *block = &cache->blocks.items[index];
+    uint8_t now[MAX_BLOCK_BYTES];
+    struct place place;
+    bool changeable;
+    if (block->changeable &&
+        (cache->read(cache->context, block->pc, now, block->length, &place, &changeable) !=
+             block->length ||
+         memcmp(now, cache->originals.items + block->bytes, block->length) != 0))
+        kill_block(cache, index);
+}
+
+struct lookup codecache_look_up(struct codecache *cache, uint64_t pc, bool indirect)
+{
+    if (target_of(cache, pc)->block != NO_INDEX)
+        drop_if_changed(cache, target_of(cache, pc)->block);
+    struct batch batch = {.first_block = cache->blocks.count};
+    uint32_t first_link = (uint32_t)cache->links.count;
+    struct lookup lookup = serve(cache, &batch, (struct request){pc, indirect});
+    for (size_t i = 0; i < batch.requests.count; i++)
+        if (cache->blocks.count - batch.first_block < BLOCKS_AHEAD ||
+            target_of(cache, batch.requests.items[i].pc)->block != NO_INDEX)
+            serve(cache, &batch, batch.requests.items[i]);
+    publish(cache, &batch, first_link);
+    if (lookup.result == LOOKUP_FOUND)
+        lookup.host = cache->blocks.items[target_of(cache, pc)->block].host;
+    VEC_FREE(batch.requests);
+    VEC_FREE(batch.to_traps);
+    VEC_FREE(batch.linked);
+    VEC_FREE(batch.landed);
+    return lookup;
+}
+
+const struct block *codecache_block_at(const struct codecache *cache, uint32_t host)
+{
+    size_t low = 0, high = cache->blocks.count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(cache->blocks.items[middle].host <= host ? &low : &high) = middle;
+    }
+    return &cache->blocks.items[low];
+}

@@ -1,0 +1,56 @@
+/*
+ * The translated code of one address space: which blocks there are, the jumps between them, and
+ * the table for indirect jumps. Threads go on running in it while it is added to and cut.
+ */
+#pragma once
+
+#include "arch/x86_64/translate.h"
+#include "recording/modules.h"
+
+struct block {
+    uint64_t pc;
+    struct place place;
+    uint32_t host;    /* where its translation starts */
+    uint32_t counter; /* its first */
+    uint32_t bytes;   /* where its original bytes are kept in `originals` */
+    uint32_t next_in_page;
+    uint16_t length;
+    bool changeable, dead;
+    bool fallen_into; /* the block before it runs on into it, with no jump that could be cut */
+};
+
+/* Reads up to `most` bytes of executable memory. Returns 0 where there is none. */
+typedef size_t code_reader(void *context, uint64_t pc, uint8_t *bytes, size_t most,
+                           struct place *place, bool *changeable);
+
+struct codecache {
+    struct writer writer;
+    code_reader *read;
+    void *context;
+    struct tracing tracing;
+    uint32_t counters;
+    VEC(struct block) blocks; /* in order of `host`; dead ones stay, for their counts */
+    VEC(uint8_t) originals;
+    VEC(struct target) targets;
+    VEC(struct link) links;
+    struct hashmap target_by_pc, first_block_by_page, first_landing_by_bucket;
+};
+
+enum lookup_result { LOOKUP_FOUND, LOOKUP_NOT_CODE, LOOKUP_REFUSED, LOOKUP_FULL };
+
+struct lookup {
+    enum lookup_result result;
+    enum refusal refusal;
+    uint32_t host;
+};
+
+void codecache_open(struct codecache *cache, uint8_t *arena, struct tracing tracing,
+                    code_reader *read, void *context);
+void codecache_close(struct codecache *cache);
+
+/* Translates if need be, and some way ahead. `indirect` also enters `pc` in the lookup table. */
+struct lookup codecache_look_up(struct codecache *cache, uint64_t pc, bool indirect);
+/* No thread will enter a translation of this range again. */
+void codecache_invalidate(struct codecache *cache, uint64_t start, uint64_t end);
+/* The last block that starts at or before `host`. There must be one. */
+const struct block *codecache_block_at(const struct codecache *cache, uint32_t host);

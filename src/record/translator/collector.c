@@ -1,0 +1,119 @@
+#include "record/collector.h"
+
+#include "record/translator/tracer.h"
+#include "record/run/trace.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct translator {
+    const struct profiler_options *options;
+    bool modelled[LEVEL_COUNT];
+};
+
+static enum readiness open_translator(const struct counting_request *request,
+                                      struct counting_offer *offer, struct error *why)
+{
+    struct stat info;
+    const char *path = request->program_path;
+    if (!trace_is_permitted(why))
+        return NOT_HERE;
+    if (path && !stat(path, &info) &&
+        ((info.st_mode & S_ISUID && info.st_uid != geteuid()) ||
+         (info.st_mode & S_ISGID && info.st_gid != getegid()))) {
+        error_set(why, STATUS_FAILED,
+                  "%s is setuid or setgid, and would lose its rights under ptrace. Profile a plain "
+                  "copy of it.",
+                  path);
+        return NOT_THIS_PROGRAM;
+    }
+    struct translator *translator = alloc_zeroed(1, sizeof *translator);
+    translator->options = request->options;
+    *offer = (struct counting_offer){translator, 1, request->options->single_run,
+                                     "it counts exactly, in a translated run"};
+    return READY;
+}
+
+static bool run_shadowed(const struct translator *translator, const struct launch *launch,
+                         struct counted_run *run, const struct timing *first, struct error *error)
+{
+    const char *shared = translator->options->scratch;
+    struct outcome earlier = first ? first->outcome : (struct outcome){0};
+    struct shadow shadow =
+        shared ? shadow_shared(shared)
+               : (struct shadow){shadow_make_directory(NULL), earlier.started, earlier.ended,
+                                 earlier.user_seconds + earlier.system_seconds};
+    if (!shadow.directory)
+        return FAIL(error, "cannot make a folder for scratch copies: %s. Set TMPDIR.",
+                    strerror(errno));
+    run->shadow = &shadow;
+    bool ok = tracer_run(launch, run, error);
+    run->shadow = NULL;
+    shadow_finish(&shadow);
+    run->timing->outcome.read_back = shadow.read_back;
+    if (!shared)
+        shadow_clean_up(shadow.directory);
+    return ok &&
+           (!shadow.uncopied ||
+            FAIL(error,
+                 "no scratch copy of %s could be made. Set TMPDIR to a place with room for it.",
+                 shadow.uncopied));
+}
+
+static bool follow(void *state, struct run *run, struct error *error)
+{
+    struct translator *translator = state;
+    struct recording *recording = run->recording;
+    const struct profiler_options *options = translator->options;
+    /* Dividing the counts among regions takes a trace, which would spoil the times of a timed run. */
+    recording->regions.lack_counts = run->timed && options->grouping != BY_REGION;
+    struct counted_run counted = {&recording->modules,
+                              &recording->tally,
+                              &run->timing,
+                              run->timed,
+                              .traces_scalars = options->full_cache_model,
+                              .regions = run->regions,
+                              .counts_regions = run->regions && !recording->regions.lack_counts};
+    if (run->traced)
+        counted.caches = cache_model_create(&(struct cache_settings){
+            options->caches, options->full_cache_model, options->ranks_on_node});
+    counted.observer = counted.caches ? run->observer : NULL;
+    bool ok = run->timed
+                  ? tracer_run(&run->launch, &counted, error)
+                  : run_shadowed(translator, &run->launch, &counted, recording->timings.items, error);
+    for (int level = LEVEL_L2; counted.caches && level < LEVEL_COUNT; level++)
+        translator->modelled[level] = cache_model_has_level(counted.caches, level);
+    if (counted.caches)
+        cache_model_add_to_tally(counted.caches, &recording->tally);
+    cache_model_destroy(counted.caches);
+    return ok;
+}
+
+static void describe(void *state, struct recording *recording, struct profile *profile)
+{
+    const struct translator *translator = state;
+    const struct profiler_options *options = translator->options;
+    recording->no_work.flops = recording->no_work.instructions = 0;
+    profile->method.flops = "counted";
+    for (int level = 0; level < LEVEL_COUNT; level++) {
+        if (level != LEVEL_L1 && !translator->modelled[level])
+            continue;
+        work_add_traffic(&recording->no_work, level, 0, 0);
+        profile->method.bytes[level] = level == LEVEL_L1 ? "counted" : "modelled";
+    }
+    if (options->single_run) {
+        profile->method.time = "sampled while counting";
+        VEC_PUSH(profile->warnings, "Times come from the counted run, so rates are too low: by up "
+                                    "to a third for numerical loops, and up to "
+                                    "three times for code full of calls. One run has no cache "
+                                    "model, so there are only L1 bytes.");
+    } else if (options->caches && !translator->modelled[LEVEL_DRAM]) {
+        VEC_PUSH(profile->warnings, "The machine file does not give the sizes of L1 and L2, so "
+                                    "traffic below L1 could not be modelled.");
+    }
+}
+
+const struct collector translator_collector = {"instrument", .follow = follow, .open = open_translator, .describe = describe, .close = free};

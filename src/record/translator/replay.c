@@ -1,0 +1,231 @@
+#include "record/translator/replay.h"
+
+#include "record/translator/simulate.h"
+#include "record/translator/block_counts.h"
+
+#include "util/clock.h"
+
+#include <string.h>
+
+/* One block as it runs within one region. */
+struct replayed {
+    int64_t runs, runs_in_l1;
+    uint32_t block, region;
+    struct access_list list;
+    uint16_t dynamic_count;
+    bool all_plain;
+    
+    struct dynamic {
+        uint16_t word;
+        enum scaling scaling;
+        bool stops_early;
+    } * dynamics;
+    uint64_t *units;
+    struct access accesses[];
+};
+
+void replay_take_so_far(struct space *space, struct thread_area *area, struct trace_batch *batch)
+{
+ /* The program can overwrite its trace, so a last record that claims more words must find some. */
+ enum { COPY_WORDS = (THREAD_AREA_BYTES - TRACE_START) / 8 + MAX_ACCESSES * 16 };
+    uint64_t end = __atomic_load_n(&area->trace_cursor, __ATOMIC_ACQUIRE);
+    end = MAX(MIN(end, THREAD_AREA_BYTES), TRACE_START);
+    uint64_t start = MIN(MAX(area->trace_taken, TRACE_START), end);
+    if (end == start) return;
+ if (!space->trace_copy) space->trace_copy = alloc_zeroed(COPY_WORDS, sizeof *space->trace_copy);
+ batch->words = memcpy(space->trace_copy, (char *)area + start, end - start);
+    batch->count = (end - start) / 8;
+    area->trace_taken = end;
+}
+
+void replay_take(struct space *space, struct thread_area *area, struct trace_batch *batch)
+{ replay_take_so_far(space, area, batch);
+    area->trace_cursor = area->trace_taken = TRACE_START;
+}
+
+static void note_dynamics(struct replayed *replayed, const struct decoded_block *decoded,
+                          const struct record_plan *plan)
+{
+    replayed->dynamics = alloc_zeroed(decoded->count, sizeof *replayed->dynamics);
+    replayed->units = alloc_zeroed(decoded->count, sizeof *replayed->units);
+    for (size_t i = 0; i < decoded->count; i++) {
+        const struct cost *cost = &decoded->steps[i].cost;
+        if (plan->units_word[i])
+            replayed->dynamics[replayed->dynamic_count++] =
+                (struct dynamic){plan->units_word[i], cost->scaling,
+                                 cost->scaling == SCALING_REPEAT && !cost->per_unit.written};
+    }
+}
+
+/* Planning is repeatable, so it is done again for the blocks that run instead of being kept for
+ * all. */
+static struct replayed *prepare(struct space *space, uint32_t number, uint32_t region)
+{
+    struct decoded_block decoded;
+ struct record_plan plan;
+ struct tracing tracing = space->cache.tracing;
+ tracing.regions &= number >= space->first_region_block;
+    const struct block *block = &space->cache.blocks.items[number];
+    decoded.pc = block->pc;
+    decoded.changeable = block->changeable;
+    memcpy(decoded.bytes, space->cache.originals.items + block->bytes, block->length);
+    block_decode(&decoded, block->length);
+    record_plan(&decoded, tracing, &plan);
+    struct replayed *replayed =
+        alloc_zeroed(1, sizeof *replayed + plan.access_count * sizeof *plan.accesses);
+    *replayed = (struct replayed){
+        .block = number,
+        .region = region,
+        
+        .list = {replayed->accesses, (uint16_t)plan.access_count, MAX(plan.words, 1)}};
+    for (size_t i = 0; i < plan.access_count; i++) {
+        struct place place = block->place;
+        place.offset += decoded.steps[plan.accesses[i].step].instruction.address - block->pc;
+        replayed->accesses[i] = plan.accesses[i];
+        replayed->all_plain = (!i || replayed->all_plain) && plan.accesses[i].shape == SHAPE_PLAIN;
+        replayed->accesses[i].account = cache_model_open_account(space->run->caches, place, region);
+    }
+    if (region)
+        note_dynamics(replayed, &decoded, &plan);
+    return replayed;
+}
+
+static struct replayed *find(struct space *space, uint32_t number, uint32_t region)
+{
+    uint64_t key = (uint64_t)region << 32 | number;
+    if (hashmap_get(&space->replayed_index, key) == NO_INDEX) {
+        hashmap_put(&space->replayed_index, key, (uint32_t)space->replayed.count);
+        VEC_PUSH(space->replayed, prepare(space, number, region));
+    }
+    return space->last_replayed.items[number] =
+               space->replayed.items[hashmap_get(&space->replayed_index, key)];
+}
+
+static void add_units(struct replayed *replayed, const uint64_t *record)
+{
+    for (size_t i = 0; i < replayed->dynamic_count; i++) {
+        const struct dynamic *dynamic = &replayed->dynamics[i];
+        bool is_mask = dynamic->scaling == SCALING_OPMASK || dynamic->scaling == SCALING_SIGNS;
+        uint64_t value = record[dynamic->word];
+        replayed->units[i] += is_mask                ? (uint64_t)__builtin_popcountll(value)
+                              : dynamic->stops_early ? value != 0
+                                                     : value;
+    }
+}
+
+static void show_range(const void *context, const struct access *access, uint64_t address,
+                       uint64_t bytes)
+{
+    const struct space *space = context;
+    space->run->observer->touch(space->watch, address, bytes, access->writes);
+}
+
+/* Shows the observer every access, and takes the records of the code that it claims out. */
+static void show_to_observer(struct space *space, struct trace_batch *batch)
+{
+    size_t kept = 0;
+    for (size_t at = 0, words; at < batch->count; at += words) {
+        const uint64_t *record = batch->words + at, number = record[WORD_BLOCK];
+        if (number >= space->last_replayed.count)
+            break;
+        const struct replayed *replayed = space->last_replayed.items[number];
+        replayed = replayed ? replayed : find(space, (uint32_t)number, 0);
+        words = replayed->list.words;
+        for (size_t i = 0; i < replayed->list.count; i++)
+            access_ranges(&replayed->accesses[i], record, 0, show_range, space);
+        if (space->run->observer->claims(space->run->modules, space->cache.blocks.items[number].place.module))
+            continue;
+        memmove(batch->words + kept, record, words * sizeof *record);
+        kept += words;
+    }
+    batch->count = kept;
+}
+
+static inline __attribute__((always_inline)) void replay_records(struct space *space,
+                                                                 const struct trace_batch *batch,
+                                                                 const struct cache_view *view,
+                                                                 bool by_region)
+{
+    /* Processes share caches but no lines, so each one's addresses are moved by whole huge pages.
+     */
+    const uint64_t salt = hash_mix((uint64_t)space->pid) << 21, *record = batch->words,
+                   *end = record + batch->count;
+    const bool simulates_l1 = view->simulates_l1,
+               picking = !simulates_l1 && view->line_shift == USUAL_LINE_SHIFT;
+
+    struct replayed *const *last = space->last_replayed.items;
+    const size_t blocks = space->last_replayed.count;
+    uint64_t seen_markers = UINT64_MAX;
+    uint32_t region = 0;
+    while (record < end && record[WORD_BLOCK] < blocks) {
+        uint64_t markers = by_region && record[WORD_BLOCK] >= space->first_region_block ? record[WORD_OWN_REGION] << 32 | (uint32_t)record[WORD_LEADER_REGION] : 0;
+        if (by_region && markers != seen_markers) {
+            seen_markers = markers;
+            if (hashmap_get(&space->region_by_markers, markers) == NO_INDEX)
+                hashmap_put(&space->region_by_markers, markers,
+                            space->run->regions->resolve(space->run->regions->context, markers >> 32, (uint32_t)markers,
+                                            batch->origin));
+            region = hashmap_get(&space->region_by_markers, markers);
+        }
+        struct replayed *replayed = last[record[WORD_BLOCK]];
+        if (__builtin_expect(!replayed || (by_region && replayed->region != region), 0))
+            replayed = find(space, (uint32_t)record[WORD_BLOCK], region);
+        bool repeats = picking && !by_region && replayed->all_plain &&
+                       record[replayed->list.words] == record[WORD_BLOCK];
+        size_t rounds = repeats ? count_steady_rounds(record, replayed->list.words, end) : 1;
+        replayed->runs += (int64_t)rounds;
+        replayed->runs_in_l1 += simulates_l1 && !view->warms_l1;
+        if (by_region)
+            add_units(replayed, record);
+        if (rounds > 1)
+            simulate_sampled_rounds(view, &replayed->list, record, salt, rounds);
+        else if (picking)
+            simulate_sampled(view, &replayed->list, record, salt);
+        else
+            for (size_t i = 0; i < replayed->list.count; i++)
+                simulate_access(view, &replayed->accesses[i], record, salt);
+        record += rounds * replayed->list.words;
+    }
+}
+
+void replay_batch(struct space *space, struct trace_batch *batch)
+{
+    if (!batch->count)
+        return;
+    double start = clock_seconds();
+    struct cache_view view = space->run->caches ? cache_model_view(space->run->caches, batch->tid)
+                                                : (struct cache_view){0};
+    VEC_GROW(space->last_replayed, space->cache.blocks.count - space->last_replayed.count);
+    if (space->watch)
+        show_to_observer(space, batch);
+    /* Two copies of the loop, so that the usual one has no tests for regions. */
+    if (space->cache.tracing.regions)
+        replay_records(space, batch, &view, true);
+    else
+        replay_records(space, batch, &view, false);
+    hashmap_free(&space->region_by_markers);
+    space->run->replay_seconds += clock_seconds() - start;
+}
+
+void replay_finish(struct space *space)
+{
+    VEC_EACH (entry, space->replayed) {
+        struct replayed *replayed = *entry;
+        for (size_t i = 0; i < replayed->list.count; i++) {
+            struct traffic_account *account =
+                cache_model_account(space->run->caches, replayed->accesses[i].account);
+            account->runs += replayed->runs;
+            account->runs_in_l1 +=
+                replayed->accesses[i].shape == SHAPE_STRING ? replayed->runs : replayed->runs_in_l1;
+        }
+        if (replayed->region)
+            block_counts_move_to_region(space, &space->cache.blocks.items[replayed->block],
+                                   replayed->region, replayed->runs, replayed->units);
+        free(replayed->dynamics);
+        free(replayed->units);
+        free(replayed);
+    }
+    VEC_FREE(space->replayed);
+    VEC_FREE(space->last_replayed);
+    hashmap_free(&space->replayed_index);
+}

@@ -1,0 +1,19 @@
+/* Reads a thread's trace: its accesses go to the cache model, and its blocks to their regions. */
+#pragma once
+
+#include "record/translator/space.h"
+
+struct trace_batch {
+    uint64_t *words;
+    size_t count;
+    pid_t tid;
+    struct region_origin origin;
+};
+
+/* Copies out the records that are complete and new. The thread may be running. */
+void replay_take_so_far(struct space *space, struct thread_area *area, struct trace_batch *batch);
+/* Empties the trace of a stopped thread too, so that it can go on while that is replayed. */
+void replay_take(struct space *space, struct thread_area *area, struct trace_batch *batch);
+void replay_batch(struct space *space, struct trace_batch *batch);
+/* Hands over what has been summed block by block, and frees that. */
+void replay_finish(struct space *space);

@@ -1,0 +1,65 @@
+/* One stopped thread of the program, and its passage between translated and original addresses. */
+#pragma once
+
+#include "record/translator/space.h"
+#include "record/run/sampling.h"
+
+#include <sys/user.h>
+
+#define SYSCALL_BYTES 2
+
+enum thread_state {
+    THREAD_NEW,       /* waits for both its own first stop and its parent's report of it */
+    THREAD_LAUNCHING, /* our own child, before its exec */
+    THREAD_NATIVE,    /* outside the window */
+    THREAD_RUNNING,
+    THREAD_EXITING,
+    THREAD_IN_REDIRECTED_CALL,
+    THREAD_IN_EXEC,
+    THREAD_IN_SIGRETURN,
+    THREAD_IN_UNMAP,
+    THREAD_ENTERING_HANDLER,
+    THREAD_TRYING_INSTRUCTION, /* one that we cannot decode: the CPU will say if it is one at all */
+};
+
+struct thread {
+    pid_t tid, pid;
+    struct region_origin origin;
+    struct sampling sampling;
+    enum thread_state state;
+    struct space *space;
+    struct thread_area *area; /* NULL until it has one */
+    size_t area_index;
+    uint64_t seen_cursor, idle_batches;     /* how many of the others' batches it has stood there */
+    bool announced, stopped, shares_memory; /* while it is new */
+    uint64_t range_start, range_length;     /* being unmapped, or the instruction being tried */
+    struct user_regs_struct registers;
+    struct user_regs_struct arguments; /* as they were before a call was redirected */
+};
+
+bool thread_read_registers(struct thread *thread);
+void thread_write_registers(const struct thread *thread);
+bool thread_at_trap(const struct thread *thread);
+bool thread_is_stepping(const struct thread *thread);
+/* As the program sees it. */
+uint64_t thread_area_address(const struct thread *thread);
+/* Where in its own code it is. Nothing is changed. */
+uint64_t thread_original_address(const struct thread *thread);
+/* Empties its trace into the cache model and the regions. It must be stopped outside any block. */
+void thread_replay_trace(struct thread *thread);
+/* The same for what a thread that may be running has traced until now. */
+void thread_replay_trace_so_far(struct thread *thread);
+bool thread_trace_is_full(const struct thread *thread);
+
+/* Makes `registers` the program's own, and mends the counts of a block that is left part way. */
+void thread_leave_translation(struct thread *thread);
+/* Resumes at the translation of `registers.rip`. False if the program cannot be counted. */
+bool thread_enter_translation(struct thread *thread, bool indirect, struct error *error);
+
+/* Gives it an area in `space`, which already counts it as a user. */
+bool thread_settle(struct thread *thread, struct error *error);
+void thread_vacate(struct thread *thread);
+
+/* Fails with "the program WHAT at MODULE+OFFSET (BYTES)". */
+bool thread_refuse(const struct thread *thread, uint64_t pc, const char *what, const char *remedy,
+                   struct error *error);

@@ -1,0 +1,162 @@
+#include "record/translator/tracees.h"
+
+#include "record/run/trace.h"
+
+#include <sched.h>
+#include <sys/syscall.h>
+
+/* With fewer, a thread that wakes often would keep taking a core from those that work. */
+#define IDLE_BATCHES 32
+
+#define CODE_SEGMENT_64_BIT 0x33
+
+/* What an interrupted system call returns inside the kernel. */
+enum { RESTART_FIRST = 512, RESTART_NO_HANDLER = 514, RESTART_BY_BLOCK = 516 };
+
+struct thread *tracees_thread(struct tracees *tracees, pid_t tid)
+{
+    VEC_EACH (thread, tracees->threads)
+        if ((*thread)->tid == tid)
+            return *thread;
+    struct thread *thread = alloc_zeroed(1, sizeof *thread);
+    thread->pid = thread->tid = tid;
+    VEC_PUSH(tracees->threads, thread);
+    return thread;
+}
+
+void tracees_forget(struct tracees *tracees, pid_t tid)
+{
+    VEC_EACH (thread, tracees->threads) {
+        if ((*thread)->tid == tid) {
+            thread_vacate(*thread);
+            free(*thread);
+            *thread = tracees->threads.items[--tracees->threads.count];
+            return;
+        }
+    }
+}
+
+/* Setting a thread up fails harmlessly if it is killed meanwhile: its death is reported next. */
+static bool was_killed(struct thread *thread)
+{
+    siginfo_t info;
+    return ptrace(PTRACE_GETSIGINFO, thread->tid, 0L, &info) ||
+           info.si_code >> 8 == PTRACE_EVENT_EXIT;
+}
+
+/* Does what the kernel would have done for a thread that we interrupted in a system call. */
+static void restart_system_call(struct user_regs_struct *registers)
+{
+    long long cause = -(long long)registers->rax;
+    if ((long long)registers->orig_rax < 0 || cause < RESTART_FIRST ||
+        (cause > RESTART_NO_HANDLER && cause != RESTART_BY_BLOCK))
+        return;
+    registers->rax = cause == RESTART_BY_BLOCK ? SYS_restart_syscall : registers->orig_rax;
+    registers->rip -= SYSCALL_BYTES;
+}
+
+bool tracees_resume(struct tracees *tracees, struct thread *thread)
+{
+    if (tracees->phase == WINDOW_INSIDE) {
+        if (!thread_settle(thread, tracees->error))
+            return was_killed(thread);
+        restart_system_call(&thread->registers);
+        return thread_enter_translation(thread, false, tracees->error);
+    }
+    thread->state = THREAD_NATIVE;
+    thread->registers.gs_base = 0;
+    thread_write_registers(thread);
+    trace_request(tracees->phase == WINDOW_AFTER ? PTRACE_DETACH : PTRACE_CONT, thread->tid, 0);
+    if (tracees->phase == WINDOW_AFTER)
+        tracees_forget(tracees, thread->tid);
+    return true;
+}
+
+static void move_to_new_space(struct tracees *tracees, struct thread *thread)
+{
+    thread_vacate(thread);
+    thread->space = space_create(thread->tid, tracees->run);
+}
+
+/* A forked child starts with an empty cache: it knows only original addresses, so it needs none. */
+static bool start_if_ready(struct tracees *tracees, struct thread *thread)
+{
+    if (!thread->announced || !thread->stopped || !thread_read_registers(thread))
+        return true;
+    uint64_t host =
+        thread->registers.rip - ARENA_ADDRESS; /* just behind its parent's system call */
+    if (host < CODE_END_OFFSET)
+        thread->registers.rip = thread->registers.rcx =
+            writer_mark_at(&thread->space->cache.writer, (uint32_t)host).pc;
+    if (!thread->shares_memory)
+        move_to_new_space(tracees, thread);
+    return tracees_resume(tracees, thread);
+}
+
+bool tracees_on_first_stop(struct tracees *tracees, struct thread *child)
+{
+    child->stopped = true;
+    return start_if_ready(tracees, child);
+}
+
+void tracees_replay_the_idle(struct tracees *tracees)
+{
+    VEC_EACH (entry, tracees->threads) {
+        struct thread *thread = *entry;
+        if (!thread->area || thread_trace_is_full(thread))
+            continue;
+        uint64_t cursor = __atomic_load_n(&thread->area->trace_cursor, __ATOMIC_RELAXED);
+        thread->idle_batches = cursor == thread->seen_cursor ? thread->idle_batches + 1 : 0;
+        thread->seen_cursor = cursor;
+        if (thread->idle_batches == IDLE_BATCHES)
+            thread_replay_trace_so_far(thread);
+    }
+}
+
+static uint64_t clone_flags(const struct thread *parent)
+{
+    uint64_t flags = 0;
+    if (parent->registers.orig_rax == SYS_clone3)
+        space_read(parent->space, parent->registers.rdi, &flags, sizeof flags);
+    else if (parent->registers.orig_rax == SYS_clone)
+        flags = parent->registers.rdi;
+    else if (parent->registers.orig_rax == SYS_vfork)
+        flags = CLONE_VM;
+    return flags;
+}
+
+bool tracees_on_clone(struct tracees *tracees, struct thread *parent)
+{
+    uint64_t flags = clone_flags(parent);
+    pid_t tid = trace_event_thread(parent->tid);
+    if (!tid)
+        return true;
+    struct thread *child = tracees_thread(tracees, tid);
+    child->announced = true;
+    child->shares_memory = flags & CLONE_VM;
+    child->pid = flags & CLONE_THREAD ? parent->pid : tid;
+    child->space = parent->space;
+    child->space->users++;
+    const struct region_lookup *regions = tracees->run->regions;
+ if (regions) child->origin = regions->origin(regions->context, parent->pid, parent->tid, parent->origin);
+    thread_replay_trace_so_far(parent); /* the child finds the caches as its parent left them */
+    tracees->run->timing->outcome.threads++;
+    tracees->run->timing->outcome.processes += !(flags & CLONE_THREAD);
+    trace_request(PTRACE_CONT, parent->tid, 0);
+    return start_if_ready(tracees, child);
+}
+
+/* Whichever thread calls exec, it comes out of it with the first thread's number. */
+bool tracees_on_exec(struct tracees *tracees, struct thread *thread)
+{
+    pid_t former = trace_event_thread(thread->tid);
+    if (former != thread->tid)
+        tracees_forget(tracees, former);
+    move_to_new_space(tracees, thread);
+    thread->state = THREAD_IN_EXEC;
+    if (thread->registers.cs != CODE_SEGMENT_64_BIT)
+        return FAIL(tracees->error, "the program is a 32-bit one, or starts one, and the translator "
+                                   "handles only x86-64. Build it with -m64.");
+    trace_request(PTRACE_SYSCALL, thread->tid, 0);
+    return true;
+}

@@ -1,0 +1,26 @@
+/* What a run did on OpenCL devices. The layer fills these records inside the program. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MAX_DEVICE_KERNELS 4096
+
+struct copies {
+    int64_t bytes_to_device, bytes_from_device, count, nanoseconds;
+};
+
+/* One kernel on one make of device. The first record has no name, and holds the totals. */
+struct device_record {
+    char name[256], device_name[128];
+    int32_t device_number, compute_units;
+    bool device_is_cpu;
+    int32_t ran_on; /* the number of the device that stood in, else `device_number` */
+    int64_t launches, items;
+    int64_t finished, nanoseconds; /* the launches whose time was seen, and that time */
+    struct copies copies;
+    int64_t traced, bytes_read, bytes_written; /* the launches whose footprint is known, and that */
+    int64_t builds, build_nanoseconds;
+    bool timed, counted; /* what the run was for; roofline sets these afterwards */
+};
+

@@ -1,0 +1,43 @@
+#include "recording/tally.h"
+
+void tally_add(struct tally *tally, const struct site *site)
+{
+    uint64_t kind = (uint64_t)(uint8_t)site->precision << 56 | (uint64_t)(uint8_t)site->op << 48 |
+                    (uintptr_t)site->isa;
+    uint64_t key = hash_mix(hash_mix(place_key(site->place)) ^ kind) +
+                   (site->access_bytes | (uint64_t)site->level << 8 |
+                    (uint64_t)site->unsized << 16 | (uint64_t)site->region << 32);
+    uint32_t index = hashmap_get(&tally->index, key);
+    if (index == NO_INDEX) {
+        hashmap_put(&tally->index, key, (uint32_t)tally->sites.count);
+        VEC_PUSH(tally->sites, *site);
+        return;
+    }
+    struct site *sum = &tally->sites.items[index];
+    sum->instructions += site->instructions;
+    sum->flops += site->flops;
+    sum->read += site->read;
+    sum->written += site->written;
+}
+
+void tally_free(struct tally *tally)
+{
+    VEC_FREE(tally->sites);
+    hashmap_free(&tally->index);
+}
+
+void site_add_to_work(const struct site *site, struct work *work)
+{
+    if (work->instructions != ABSENT)
+        work->instructions += site->instructions;
+    work_add_operations(work,
+                        (struct mix_entry){site->precision, site->isa, site->op, site->flops});
+    if (work->bytes[site->level] == ABSENT)
+        return;
+    if (site->level == LEVEL_L1)
+        work_add_accesses(work,
+                          (struct access_entry){site->access_bytes, site->read, site->written});
+    else
+        work_add_traffic(work, site->level, site->read,
+                         work->bytes_written[site->level] == ABSENT ? ABSENT : site->written);
+}

@@ -1,0 +1,30 @@
+/* The work that a back end found, place by place. Every back end fills these same records. */
+#pragma once
+
+#include "model/profile.h"
+#include "recording/modules.h"
+
+/* One kind of work at one place: in practice, one instruction. */
+struct site {
+    struct place place;
+    const char *isa;
+    uint32_t region; /* a path of recording/regions.h */
+    int8_t precision, op;
+    int8_t level; /* that `read` and `written` are the traffic of */
+    uint8_t access_bytes;
+    bool unsized; /* there were accesses, but their width is not known */
+    bool reads_clock;
+    bool spins; /* it is a hint that the thread is waiting */
+    int64_t instructions, flops, read, written;
+};
+
+struct tally {
+    VEC(struct site) sites;
+    struct hashmap index;
+};
+
+/* Adds the amounts of `site` to those of its place and kind. They may be negative. */
+void tally_add(struct tally *tally, const struct site *site);
+void tally_free(struct tally *tally);
+/* Only figures that `work` already has are added to, but for integer operations. */
+void site_add_to_work(const struct site *site, struct work *work);

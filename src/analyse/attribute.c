@@ -182,8 +182,8 @@ static void add_functions(struct groups *functions, const struct hashmap *workin
     if (to_split.count)
         loops_add_kernels(functions, &to_split, profile);
     if (grouping == BY_LOOP && !instruction_set_of_host())
-        VEC_PUSH(profile->warnings,
-                 "Loops are found only in x86-64 code, so these kernels are functions.");
+        warnings_add(&profile->warnings, WARNING_NO_LOOPS,
+                     "Loops are found only in x86-64 code, so these kernels are functions.");
     hashmap_free(&to_split);
 }
 

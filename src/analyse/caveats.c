@@ -11,15 +11,14 @@ static void warn_of_few_samples(const struct profiler_options *options, struct p
     const struct kernel *total = &profile->total;
     double factor =
         fmin(1.5 * SAMPLES_FOR_VERDICT / fmax((double)total->samples, 0.5), MAX_REPEATS_SUGGESTED);
-    VEC_PUSH(
-        profile->warnings,
-        text_format("The run was too short to time its functions (%s in %s). %sGive it more work, "
-                    "or add --repeat %.0f.",
-                    text_count(total->samples, "sample"), text_duration(total->seconds),
-                    total->work.flops > 0
-                        ? "The totals hold, and the whole program has a point, start-up included. "
-                        : "",
-                    ceil(factor * options->repeat)));
+    warnings_add(&profile->warnings, WARNING_FEW_SAMPLES,
+                 "The run was too short to time its functions (%s in %s). %sGive it more work, "
+                 "or add --repeat %.0f.",
+                 text_count(total->samples, "sample"), text_duration(total->seconds),
+                 total->work.flops > 0
+                     ? "The totals hold, and the whole program has a point, start-up included. "
+                     : "",
+                 ceil(factor * options->repeat));
 }
 
 static bool uses(const struct recording *recording, const char *const *libraries, const char *section)
@@ -39,16 +38,17 @@ static void warn_of_gpu_code(const struct recording *recording, struct profile *
                                                                                NULL};
     /* NVIDIA's OpenCL driver loads libcuda itself. */
     if (uses(recording, cuda + (recording->opencl.count > 0), ".nv_fatbin"))
-        VEC_PUSH(profile->warnings,
-                 text_format("The program uses CUDA, and only its host code is shown. Nsight "
-                             "Compute measures its device kernels: "
-                             "ncu --csv --page raw --set full --log-file %s.csv %s; then: roofline "
-                             "report %s.csv",
-                             profile->name, text_join(&profile->command, " "), profile->name));
+        warnings_add(&profile->warnings, WARNING_CUDA_NOT_PROFILED,
+                     "The program uses CUDA, and only its host code is shown. Nsight "
+                     "Compute measures its device kernels: "
+                     "ncu --csv --page raw --set full --log-file %s.csv %s; then: roofline "
+                     "report %s.csv",
+                     profile->name, text_join(&profile->command, " "), profile->name);
     else if (uses(recording, hip, ".hip_fatbin"))
-        VEC_PUSH(profile->warnings, "The program uses HIP, and only its host code is shown. Its "
-                                    "device kernels need rocprof on AMD GPUs, or on NVIDIA's "
-                                    "Nsight Compute: ncu --csv --page raw --set full PROGRAM");
+        warnings_add(&profile->warnings, WARNING_HIP_NOT_PROFILED,
+                     "The program uses HIP, and only its host code is shown. Its "
+                     "device kernels need rocprof on AMD GPUs, or on NVIDIA's "
+                     "Nsight Compute: ncu --csv --page raw --set full PROGRAM");
 }
 
 static void warn_of_opencl(const struct recording *recording, const struct profiler_options *options,
@@ -60,19 +60,22 @@ static void warn_of_opencl(const struct recording *recording, const struct profi
     VEC_EACH (record, recording->opencl)
         on_gpu |= record->launches && !record->device_is_cpu;
     if (!recording->opencl.count && modules_include(&recording->modules, drivers))
-        VEC_PUSH(profile->warnings, "The program uses OpenCL, but its kernels were not seen. That "
-                                    "takes a loader with layers, such as ocl-icd 2.3: put its "
-                                    "folder first in LD_LIBRARY_PATH, and see `roofline doctor`.");
+        warnings_add(&profile->warnings, WARNING_OPENCL_NOT_SEEN,
+                     "The program uses OpenCL, but its kernels were not seen. That "
+                     "takes a loader with layers, such as ocl-icd 2.3: put its "
+                     "folder first in LD_LIBRARY_PATH, and see `roofline doctor`.");
     if (recording->opencl_overflowed)
-        VEC_PUSH(profile->warnings, text_format("Only the first %d OpenCL kernels are listed.",
-                                                MAX_DEVICE_KERNELS - 1));
+        warnings_add(&profile->warnings, WARNING_TOO_MANY_DEVICE_KERNELS,
+                     "Only the first %d OpenCL kernels are listed.", MAX_DEVICE_KERNELS - 1);
     if (opencl_launches(recording, false) && options->grouping == BY_REGION)
-        VEC_PUSH(profile->warnings, "A region's FLOPs and bytes are the host's alone, while its "
-                                    "time includes waiting for OpenCL kernels.");
+        warnings_add(&profile->warnings, WARNING_REGION_WAITS_FOR_DEVICE,
+                     "A region's FLOPs and bytes are the host's alone, while its "
+                     "time includes waiting for OpenCL kernels.");
     if (profile->partial && recording->counted_runs.count && on_gpu)
-        VEC_PUSH(profile->warnings, "The counted run has its OpenCL kernels on a CPU device, which "
-                                    "may lack what they need. --backend none gives times and "
-                                    "transfers without it, and --counts adds your own counts.");
+        warnings_add(&profile->warnings, WARNING_COUNTED_ON_CPU_DEVICE,
+                     "The counted run has its OpenCL kernels on a CPU device, which "
+                     "may lack what they need. --backend none gives times and "
+                     "transfers without it, and --counts adds your own counts.");
 }
 
 void caveats_add(const struct recording *recording, const struct profiler_options *options,
@@ -80,24 +83,26 @@ void caveats_add(const struct recording *recording, const struct profiler_option
 {
     const struct timing *first = &recording->timings.items[0];
     if (text_equal(profile->backend, "none") && !text_equal(options->backend, "none"))
-        VEC_PUSH(profile->warnings,
-                 text_format("FLOPs and bytes could not be counted; supply them with --counts. %s",
-                             profile->backend_reason));
+        warnings_add(&profile->warnings, WARNING_NO_COUNTS,
+                     "FLOPs and bytes could not be counted; supply them with --counts. %s",
+                     profile->backend_reason);
     if (!first->sampler)
-        VEC_PUSH(profile->warnings, "Both perf_event_open and ptrace are denied here, so only the "
-                                    "whole program has a time.");
+        warnings_add(&profile->warnings, WARNING_NO_SAMPLER,
+                     "Both perf_event_open and ptrace are denied here, so only the "
+                     "whole program has a time.");
     else if (profile->total.samples < SAMPLES_FOR_VERDICT && !profile->partial &&
              options->grouping != BY_REGION && !opencl_launches(recording, false))
         warn_of_few_samples(options, profile);
     warn_of_gpu_code(recording, profile);
     warn_of_opencl(recording, options, profile);
     if (first->samples.lost > first->samples.offered / 100)
-        VEC_PUSH(profile->warnings,
-                 text_format("The kernel dropped %s, so times are too low and rates too high. Try "
-                             "again on a less busy machine.",
-                             text_count((int64_t)first->samples.lost, "sample")));
+        warnings_add(&profile->warnings, WARNING_SAMPLES_LOST,
+                     "The kernel dropped %s, so times are too low and rates too high. Try "
+                     "again on a less busy machine.",
+                     text_count((int64_t)first->samples.lost, "sample"));
     if (work_operations(&profile->total.work) == 0)
-        VEC_PUSH(profile->warnings,
-                 "The program did no floating-point arithmetic, so it has no place on a roofline "
-                 "of FLOPs. Its bytes and times are still given.");
+        warnings_add(
+            &profile->warnings, WARNING_NO_FLOPS,
+            "The program did no floating-point arithmetic, so it has no place on a roofline "
+            "of FLOPs. Its bytes and times are still given.");
 }

@@ -64,9 +64,10 @@ void given_apply(const struct profile *given, struct profile *profile)
         if (found)
             replace_work(found, &source->work, &profile->method);
         else
-            VEC_PUSH(profile->warnings, text_format("Counts were given for %s, but no kernel of "
-                                                    "that name took any time. Was it inlined?",
-                                                    source->name));
+            warnings_add(&profile->warnings, WARNING_GIVEN_COUNTS_UNUSED,
+                         "Counts were given for %s, but no kernel of "
+                         "that name took any time. Was it inlined?",
+                         source->name);
     }
     if (has_work(&given->total.work))
         replace_work(&profile->total, &given->total.work, &profile->method);

@@ -13,12 +13,12 @@
 static void differ(struct profile *profile, const char *how)
 {
     profile->runs_match = "differs";
-    VEC_PUSH(profile->warnings,
-             text_format("The two runs differ: %s. Rates that would mix the time of one with the "
-                         "counts of the other are withheld. "
-                         "--single-run takes both from one run; --prepare can reset the program's "
-                         "state before each.",
-                         how));
+    warnings_add(&profile->warnings, WARNING_RUNS_DIFFER,
+                 "The two runs differ: %s. Rates that would mix the time of one with the "
+                 "counts of the other are withheld. "
+                 "--single-run takes both from one run; --prepare can reset the program's "
+                 "state before each.",
+                 how);
 }
 
 static int64_t clock_reads(const struct recording *recording)

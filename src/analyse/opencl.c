@@ -124,18 +124,21 @@ static const char *obstacle(const pairing_list *pairings, const struct pairing *
 
 /* Kernels that share a reason share a warning. */
 struct complaint {
+    enum warning_code code;
     const char *reason;
     string_list names;
 };
 
 typedef VEC(struct complaint) complaint_list;
 
-static void complain(complaint_list *complaints, const char *name, const char *reason)
+static void complain(complaint_list *complaints, const char *name, enum warning_code code,
+                     const char *reason)
 {
     struct complaint *found = NULL;
     VEC_EACH (complaint, *complaints)
         found = text_equal(complaint->reason, reason) ? complaint : found;
     found = found ? found : VEC_GROW(*complaints, 1);
+    found->code = code;
     found->reason = reason;
     VEC_PUSH(found->names, text_shorten(name, 40));
 }
@@ -146,9 +149,9 @@ static void warn(complaint_list *complaints, struct profile *profile)
     VEC_EACH (complaint, *complaints) {
         size_t more = complaint->names.count - MIN(complaint->names.count, MAX_NAMED);
         complaint->names.count -= more;
-        VEC_PUSH(profile->warnings,
-                 text_format("%s%s: %s", text_join(&complaint->names, ", "),
-                             more ? text_format(" and %zu more", more) : "", complaint->reason));
+        warnings_add(&profile->warnings, complaint->code, "%s%s: %s",
+                     text_join(&complaint->names, ", "),
+                     more ? text_format(" and %zu more", more) : "", complaint->reason);
         VEC_FREE(complaint->names);
     }
     VEC_FREE(*complaints);
@@ -168,21 +171,21 @@ static struct kernel kernel_of(const struct groups *functions, const pairing_lis
     kernel.transfers = transfers_of(&timed->copies, runs);
     kernel.rates_withheld = timed->finished != timed->launches;
     if (kernel.rates_withheld)
-        complain(complaints, kernel.name,
+        complain(complaints, kernel.name, WARNING_LAUNCHES_UNFINISHED,
                  "some launches failed or were never seen to finish, so the time is too short and "
                  "rates are withheld.");
     const char *why = obstacle(pairings, pairing, functions->recording,
                                sum_code(functions, timed->name, &code.work));
     if (why) {
         complain(
-            complaints, kernel.name,
+            complaints, kernel.name, WARNING_DEVICE_COUNTS_MISSING,
             text_format("no FLOPs or bytes, since %s. You can supply them with --counts.", why));
     } else {
         kernel.work = work_on_device(&code.work, &pairing->counted);
         kernel.counted_on = text_format("opencl:%d", pairing->counted.ran_on);
     }
     if (!why && kernel.work.bytes[LEVEL_DRAM] == ABSENT)
-        complain(complaints, kernel.name,
+        complain(complaints, kernel.name, WARNING_BUFFER_BYTES_MISSING,
                  "the buffer bytes are not known. They need the cache model, and launches that use "
                  "no images, indirect pointers or user events.");
     kernel_free(&code);

@@ -71,21 +71,23 @@ static void time_region(const struct recording *recording, const struct region_t
 static void warn_of_misuse(const struct regions *regions, struct profile *profile)
 {
     if (!regions->times.count)
-        VEC_PUSH(profile->warnings, "The program marked no region. Include roofline.h and call "
-                                    "roofline_begin and roofline_end, or leave out --by region.");
+        warnings_add(&profile->warnings, WARNING_NO_REGIONS,
+                     "The program marked no region. Include roofline.h and call "
+                     "roofline_begin and roofline_end, or leave out --by region.");
     if (regions->mismatches)
-        VEC_PUSH(profile->warnings, text_format("%s of roofline_end did not name the innermost "
-                                                "open region of its thread. Regions must nest.",
-                                                text_count(regions->mismatches, "call")));
+        warnings_add(&profile->warnings, WARNING_REGIONS_NOT_NESTED,
+                     "%s of roofline_end did not name the innermost "
+                     "open region of its thread. Regions must nest.",
+                     text_count(regions->mismatches, "call"));
     if (regions->left_open && !profile->partial)
-        VEC_PUSH(profile->warnings, text_format("%s never ended, and lasted to the end of the run.",
-                                                text_count(regions->left_open, "region")));
+        warnings_add(&profile->warnings, WARNING_REGIONS_LEFT_OPEN,
+                     "%s never ended, and lasted to the end of the run.",
+                     text_count(regions->left_open, "region"));
     if (regions->dropped)
-        VEC_PUSH(
-            profile->warnings,
-            text_format(
-                "Some regions were not recorded: the limits are %d in each thread, and %d threads.",
-                ROOFLINE_NODES_ - 1, ROOFLINE_THREADS_));
+        warnings_add(
+            &profile->warnings, WARNING_TOO_MANY_REGIONS,
+            "Some regions were not recorded: the limits are %d in each thread, and %d threads.",
+            ROOFLINE_NODES_ - 1, ROOFLINE_THREADS_);
 }
 
 void regions_add_kernels(const struct groups *functions, const struct hashmap *working,

@@ -79,11 +79,11 @@ static void write_fact(const char *term, const char *text, FILE *out)
     fputc('\n', out);
 }
 
-static void write_warnings(const string_list *warnings, FILE *out)
+static void write_warnings(const warning_list *warnings, FILE *out)
 {
     for (size_t i = 0; i < MIN(warnings->count, MAX_WARNINGS); i++) {
         fputs("<p class=\"warning\">", out);
-        markup_text(warnings->items[i], out);
+        markup_text(warnings->items[i].text, out);
         fputs("</p>\n", out);
     }
     if (warnings->count > MAX_WARNINGS)

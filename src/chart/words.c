@@ -211,7 +211,7 @@ static void note_doubts(struct scene *scene, const struct document *document)
     if (!profile->kernels.count || !text_equal(profile->kernels.items[0].kind, "imported"))
         return;
     for (size_t i = 0; i < MIN(profile->warnings.count, MAX_WARNINGS); i++)
-        note(scene, document, text_shorten(profile->warnings.items[i], 300));
+        note(scene, document, text_shorten(profile->warnings.items[i].text, 300));
 }
 
 static void note_noise(struct scene *scene)

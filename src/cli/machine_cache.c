@@ -168,8 +168,7 @@ static void move_device(struct machine alone, const struct device *device, struc
         measured->id = device->id;
         VEC_PUSH(machine->devices, *measured);
     }
-    VEC_EACH (warning, alone.warnings)
-        VEC_PUSH(machine->warnings, *warning);
+    warnings_append(&machine->warnings, &alone.warnings);
     VEC_FREE(alone.devices);
     machine_free(&alone);
 }

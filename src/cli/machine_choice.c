@@ -69,8 +69,8 @@ static bool scale(struct machine *machine, const char *name, const char *text, s
         return BAD_INPUT(error, "--scale %s takes a factor such as 2 or 0.5, not \"%s\"", name,
                          text);
     if (!scale_machine(machine, scale_names()[known], factor))
-        VEC_PUSH(machine->warnings,
-                 text_format("--scale %s changes nothing: the machine has no such ceiling.", name));
+        warnings_add(&machine->warnings, WARNING_SCALE_UNUSED,
+                     "--scale %s changes nothing: the machine has no such ceiling.", name);
     return true;
 }
 

@@ -106,13 +106,13 @@ static bool measure(const struct topology *topology, struct machine *machine, st
         machine_cache_measure_device(topology, choice.chosen.items[i], machine);
     machine->seconds += clock_seconds() - start;
     if (warning)
-        VEC_PUSH(machine->warnings, warning);
+        warnings_add(&machine->warnings, WARNING_DEVICES_NOT_MEASURED, "%s", warning);
     if (ok && !choice.cpu && machine->devices.count == 1)
         machine->name = machine->devices.items[0].name;
     VEC_FREE(choice.all);
     VEC_FREE(choice.chosen);
     return ok && (machine->devices.count ||
-                  FAIL(error, "nothing could be measured. %s", text_join(&machine->warnings, " ")));
+                  FAIL(error, "nothing could be measured. %s", warnings_join(&machine->warnings)));
 }
 
 static bool print_plan(const struct topology *topology, struct error *error)

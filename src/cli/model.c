@@ -71,7 +71,7 @@ static bool report(const struct network *network, const char *path, struct machi
         /* A script that picks one total out of the JSON would not see that it is too low. */
         VEC_EACH (warning, estimate.warnings)
             if (format == REPORT_CSV || estimate.left_out)
-                log_warning(*warning);
+                log_warning(warning->text);
     }
     fflush(stdout);
     ok = ok && (!output || save(&estimate, error));

@@ -45,17 +45,17 @@ static bool get_machine(struct session *session, struct error *error)
         ok && (!text_equal(profile->machine.hardware_id, topology.hardware_id) ||
                !text_equal(profile->machine.cpu, topology.cpu_name));
     if (profile->foreign_machine)
-        VEC_PUSH(profile->warnings,
-                 text_format("%s does not describe this host (%s), so no kernel gets a verdict. "
-                             "Leave out --machine to use this host's ceilings.",
-                             machine_path, topology.cpu_name));
+        warnings_add(&profile->warnings, WARNING_FOREIGN_MACHINE,
+                     "%s does not describe this host (%s), so no kernel gets a verdict. "
+                     "Leave out --machine to use this host's ceilings.",
+                     machine_path, topology.cpu_name);
     if (caches_path) {
         profile->caches_of =
             session->other_caches.name ? session->other_caches.name : text_valid_utf8(caches_path);
-        VEC_PUSH(profile->warnings,
-                 text_format("Traffic below L1 is that of the caches of %s, while times are this "
-                             "host's, so no kernel gets a verdict.",
-                             profile->caches_of));
+        warnings_add(&profile->warnings, WARNING_FOREIGN_CACHES,
+                     "Traffic below L1 is that of the caches of %s, while times are this "
+                     "host's, so no kernel gets a verdict.",
+                     profile->caches_of);
     }
     topology_free(&topology);
     return ok;

@@ -48,10 +48,10 @@ void profile_devices_add(const struct recording *recording, enum roof_source sou
                    *name = text_valid_utf8(record->device_name);
         const struct device *device = roofs_for(record, source, cpus, &profile->machine);
         if (!device)
-            VEC_PUSH(profile->warnings,
-                     text_format("There are no ceilings for %s (%s, %s), so its kernels get no "
-                                 "verdict. `roofline measure --device all` measures whole devices.",
-                                 id, name, text_count(record->compute_units, "compute unit")));
+            warnings_add(&profile->warnings, WARNING_NO_DEVICE_CEILINGS,
+                         "There are no ceilings for %s (%s, %s), so its kernels get no "
+                         "verdict. `roofline measure --device all` measures whole devices.",
+                         id, name, text_count(record->compute_units, "compute unit"));
         for (size_t i = 0; i < ids.count; i++)
             if (text_equal(profile->kernels.items[i].device, id))
                 ids.items[i] = device                                  ? device->id

@@ -53,7 +53,7 @@ static void print(const struct profile *profile, const struct target *target)
     else
         view_projection_data(&projection, (enum report_format)format, stdout);
     for (size_t i = 0; format == REPORT_CSV && i < projection.warnings.count; i++)
-        log_warning(projection.warnings.items[i]);
+        log_warning(projection.warnings.items[i].text);
     projection_free(&projection);
 }
 

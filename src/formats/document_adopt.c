@@ -52,16 +52,14 @@ void document_adopt_machine(struct document *document, const struct machine *mac
             kernel->threads = (double)(assumed_threads = roofs_most_threads(device));
     }
     if (missing)
-        VEC_PUSH(
-            profile->warnings,
-            text_format("The machine has no one device \"%s\", so the kernels that ran on that "
-                        "get no verdict.",
-                        text_shorten(missing, 40)));
+        warnings_add(&profile->warnings, WARNING_NO_DEVICE_CEILINGS,
+                     "The machine has no one device \"%s\", so the kernels that ran on that "
+                     "get no verdict.",
+                     text_shorten(missing, 40));
     if (assumed_threads > 1)
-        VEC_PUSH(
-            profile->warnings,
-            text_format("Kernels that do not give their \"threads\" are held against the roofs "
-                        "of all %lld.",
-                        (long long)assumed_threads));
+        warnings_add(&profile->warnings, WARNING_THREADS_ASSUMED,
+                     "Kernels that do not give their \"threads\" are held against the roofs "
+                     "of all %lld.",
+                     (long long)assumed_threads);
     verdict_derive(profile);
 }

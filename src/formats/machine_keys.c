@@ -126,6 +126,6 @@ const struct field machine_fields[] = {
     FIELD("noisy", FIELD_FLAG, struct machine, noisy),
     FIELD("seconds", FIELD_NUMBER, struct machine, seconds),
     FIELD_LIST("devices", struct machine, devices, device_fields, .flags = FIELD_REQUIRED),
-    FIELD("warnings", FIELD_STRINGS, struct machine, warnings, .flags = FIELD_ALWAYS),
+    FIELD("warnings", FIELD_WARNINGS, struct machine, warnings),
     {0},
 };

@@ -173,6 +173,6 @@ const struct field profile_fields[] = {
     FIELD_LIST("kernels", struct profile, kernels, kernel_fields,
                .flags = FIELD_REQUIRED | FIELD_ALWAYS),
     FIELD("runs_match", FIELD_STRING, struct profile, runs_match),
-    FIELD("warnings", FIELD_STRINGS, struct profile, warnings, .flags = FIELD_ALWAYS),
+    FIELD("warnings", FIELD_WARNINGS, struct profile, warnings),
     {0},
 };

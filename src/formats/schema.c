@@ -127,6 +127,32 @@ static bool read_list(const struct place *at, void *list)
     return true;
 }
 
+static size_t list_length(const struct node *list)
+{
+    size_t length = 0;
+    for (const struct node *item = list->first; item; item = item->next)
+        length++;
+    return length;
+}
+
+/* Codes pair with texts by position, which says nothing once either list has lost an item. */
+static bool read_warnings(const struct place *at, const struct node *codes, warning_list *warnings)
+{
+    if (at->node->kind != NODE_LIST)
+        return expected(at, "a list");
+    bool paired = codes && codes->kind == NODE_LIST && list_length(codes) == list_length(at->node);
+    const struct node *code = paired ? codes->first : NULL;
+    for (const struct node *item = at->node->first; item; item = item->next) {
+        struct warning warning = {code && code->text ? warning_code_named(code->text)
+                                                     : WARNING_OTHER};
+        if (!read_scalar(&(struct place){at->file, at->field, item, at->error}, &warning.text))
+            return false;
+        VEC_PUSH(*warnings, warning);
+        code = code ? code->next : NULL;
+    }
+    return true;
+}
+
 static void set_absent(enum field_type type, void *value)
 {
     if (type == FIELD_COUNT)
@@ -158,6 +184,8 @@ static bool read_field(const struct field *field, const struct node *map, void *
         set_absent(field->type, value);
         return true;
     }
+    if (field->type == FIELD_WARNINGS)
+        return read_warnings(&at, node_get(map, "warning_codes"), value);
     bool list = field->type == FIELD_STRINGS || field->type == FIELD_RECORDS;
     return list ? read_list(&at, value) : read_scalar(&at, value);
 }
@@ -185,6 +213,16 @@ static void write_list(const struct field *field, const void *value, struct tree
         else
             schema_write(field->fields, list.items + i * field->item_size, tree,
                          tree_add(tree, node, NULL, NODE_MAP));
+    }
+}
+
+void schema_write_warnings(const warning_list *warnings, struct tree *tree, struct node *map)
+{
+    struct node *codes = tree_add(tree, map, "warning_codes", NODE_LIST);
+    struct node *texts = tree_add(tree, map, "warnings", NODE_LIST);
+    VEC_EACH (warning, *warnings) {
+        tree_add_string(tree, codes, NULL, warning_code_name(warning->code));
+        tree_add_string(tree, texts, NULL, warning->text);
     }
 }
 
@@ -233,6 +271,9 @@ static void write_field(const struct field *field, const void *value, struct tre
         break;
     case FIELD_RECORD:
         write_record(field, value, tree, map);
+        break;
+    case FIELD_WARNINGS:
+        schema_write_warnings(value, tree, map);
         break;
     case FIELD_STRINGS:
     case FIELD_RECORDS:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/tree.h"
+#include "model/warnings.h"
 #include "util/error.h"
 
 enum field_type {
@@ -11,6 +12,7 @@ enum field_type {
     FIELD_FLAG,     /* bool, written only when set */
     FIELD_NAME,     /* int, one of `names` */
     FIELD_STRINGS,  /* string_list */
+    FIELD_WARNINGS, /* warning_list, as by schema_write_warnings */
     FIELD_RECORD,   /* a struct, as a map */
     FIELD_INLINE,   /* a struct whose keys stand in the map of its parent */
     FIELD_RECORDS,  /* a VEC of structs, as a list of maps */
@@ -48,3 +50,5 @@ bool schema_read(const struct field *fields, const struct node *map, void *recor
                  struct error *error);
 void schema_write(const struct field *fields, const void *record, struct tree *tree,
                   struct node *map);
+/* Adds the lists "warning_codes" and then "warnings", which must be a file's last key. */
+void schema_write_warnings(const warning_list *warnings, struct tree *tree, struct node *map);

@@ -9,7 +9,7 @@ bool devices_list(device_list *devices, struct error *why)
                      "headers (`apt install opencl-c-headers`) and build again.");
 }
 
-void devices_measure(const struct topology *host, struct device *device, string_list *warnings)
+void devices_measure(const struct topology *host, struct device *device, warning_list *warnings)
 {
     (void)host;
     (void)device;

@@ -43,18 +43,18 @@ static void warn_of_limits(const struct survey *survey, struct machine *machine)
 {
     const struct limits *limits = &survey->topology->limits;
     if (limits->cpus < 0.99)
-        VEC_PUSH(machine->warnings,
-                 text_format("The CPU quota is %.2g of a core. The ceilings are those of a whole "
-                             "core, which programs here get only in bursts.",
-                             limits->cpus));
+        warnings_add(&machine->warnings, WARNING_CPU_QUOTA,
+                     "The CPU quota is %.2g of a core. The ceilings are those of a whole "
+                     "core, which programs here get only in bursts.",
+                     limits->cpus);
     if (survey->plan->dram_scale < 0.5)
-        VEC_PUSH(machine->warnings,
-                 text_format("Only %s of memory is available, so the DRAM working set is small and "
-                             "caches may have raised the DRAM ceiling.",
-                             text_bytes(limits->memory_bytes)));
+        warnings_add(&machine->warnings, WARNING_LITTLE_MEMORY,
+                     "Only %s of memory is available, so the DRAM working set is small and "
+                     "caches may have raised the DRAM ceiling.",
+                     text_bytes(limits->memory_bytes));
     if (!thread_pool_all_pinned(survey->harness->pool))
-        VEC_PUSH(machine->warnings,
-                 "Threads could not be pinned to cores, so they may have shared one or moved.");
+        warnings_add(&machine->warnings, WARNING_THREADS_NOT_PINNED,
+                     "Threads could not be pinned to cores, so they may have shared one or moved.");
 }
 
 static double median_gflops(const struct sustain_point *points, size_t count)
@@ -96,10 +96,10 @@ static bool sustain(const struct survey *survey, double seconds, struct machine 
     double kept = median_gflops(device->sustained.items + points - tail, tail) /
                   (probe_best(peak)->rate * probe_weight(peak));
     if (kept < 0.9)
-        VEC_PUSH(machine->warnings,
-                 text_format("After %s at full load the cores hold only %.0f%% of the fp64 "
-                             "ceiling: they throttle, or are shared. Long runs will not reach it.",
-                             text_duration(seconds), 100 * kept));
+        warnings_add(&machine->warnings, WARNING_THROTTLING,
+                     "After %s at full load the cores hold only %.0f%% of the fp64 "
+                     "ceiling: they throttle, or are shared. Long runs will not reach it.",
+                     text_duration(seconds), 100 * kept);
     return true;
 }
 

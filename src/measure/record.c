@@ -84,10 +84,10 @@ static void record_caches(const struct survey *survey, struct machine *machine,
                 continue;
             VEC_PUSH(device->caches, cache);
             if (plateau->indistinct)
-                VEC_PUSH(machine->warnings,
-                         text_format("%s was no faster for one core than the level below it, so "
-                                     "its usable size is a guess.",
-                                     level_names[level]));
+                warnings_add(&machine->warnings, WARNING_CACHE_SIZE_GUESSED,
+                             "%s was no faster for one core than the level below it, so "
+                             "its usable size is a guess.",
+                             level_names[level]);
         }
     }
 }
@@ -115,17 +115,15 @@ static void record_noise(const struct survey *survey, struct machine *machine)
             VEC_PUSH(unsteady, label(probe));
     }
     if (disturbed * 5 > windows)
-        VEC_PUSH(
-            machine->warnings,
-            text_format("Other processes or a CPU quota took the cores in %zu of %zu windows, so "
-                        "the ceilings may be too low. Measure again when the machine is idle.",
-                        disturbed, windows));
+        warnings_add(&machine->warnings, WARNING_BUSY_MACHINE,
+                     "Other processes or a CPU quota took the cores in %zu of %zu windows, so "
+                     "the ceilings may be too low. Measure again when the machine is idle.",
+                     disturbed, windows);
     else if (unsteady.count)
-        VEC_PUSH(
-            machine->warnings,
-            text_format("These ceilings stayed noisy after retries and may be too low: %s. "
-                        "Something else is using the cores or the memory, perhaps another guest.",
-                        text_join(&unsteady, ", ")));
+        warnings_add(&machine->warnings, WARNING_NOISY_CEILINGS,
+                     "These ceilings stayed noisy after retries and may be too low: %s. "
+                     "Something else is using the cores or the memory, perhaps another guest.",
+                     text_join(&unsteady, ", "));
     machine->noisy = unsteady.count || disturbed * 5 > windows;
     VEC_FREE(unsteady);
 }

@@ -43,7 +43,7 @@ struct comparison {
     struct change total; /* of profiles */
     VEC(struct change) changes;
     size_t regressions;
-    string_list warnings;
+    warning_list warnings;
 };
 
 /*

@@ -117,10 +117,10 @@ static size_t compare_devices(const struct device *old, const struct device *new
     }
     if (!alike && old && new && !device_is_offload(old) && !device_is_offload(new) &&
         roofs_most_threads(old) != roofs_most_threads(new))
-        VEC_PUSH(comparison->warnings,
-                 text_format("The peaks of %s are for %s, and those of %s for %lld.",
-                             comparison->old_name, text_count(roofs_most_threads(old), "thread"),
-                             comparison->new_name, (long long)roofs_most_threads(new)));
+        warnings_add(&comparison->warnings, WARNING_THREADS_DIFFER,
+                     "The peaks of %s are for %s, and those of %s for %lld.", comparison->old_name,
+                     text_count(roofs_most_threads(old), "thread"), comparison->new_name,
+                     (long long)roofs_most_threads(new));
     VEC_FREE(lists[0]);
     VEC_FREE(lists[1]);
     return common;
@@ -165,7 +165,8 @@ bool comparison_of_machines(const struct machine *old, const struct machine *new
     comparison->of_machines = true;
     comparison->against_datasheet = is_datasheet(old) && !is_datasheet(new);
     if (is_datasheet(new))
-        VEC_PUSH(comparison->warnings, "Both sides are datasheet figures, not measurements.");
+        warnings_add(&comparison->warnings, WARNING_DATASHEETS_ONLY,
+                     "Both sides are datasheet figures, not measurements.");
     bool alike = (is_measured(old) && is_measured(new)) ||
                  (!is_datasheet(old) && text_equal(old->source, new->source) &&
                   text_equal(old->reference, new->reference));
@@ -184,18 +185,19 @@ bool comparison_of_machines(const struct machine *old, const struct machine *new
     if (!paired) {
         const struct device *first = machine_main_device(old), *second = machine_main_device(new);
         common = compare_devices(first, second, "", false, comparison);
-        VEC_PUSH(comparison->warnings,
-                 text_format("The two have no device in common, so the %s of %s is set against the "
-                             "%s of %s.",
-                             second->id, comparison->new_name, first->id, comparison->old_name));
+        warnings_add(&comparison->warnings, WARNING_NO_COMMON_DEVICE,
+                     "The two have no device in common, so the %s of %s is set against the "
+                     "%s of %s.",
+                     second->id, comparison->new_name, first->id, comparison->old_name);
     }
     const char *difference = alike ? comparison_hardware_difference(old, new) : NULL;
     if (difference)
-        VEC_PUSH(comparison->warnings, text_format("The hardware differs: %s.", difference));
+        warnings_add(&comparison->warnings, WARNING_HARDWARE_DIFFERS, "The hardware differs: %s.",
+                     difference);
     if (old->noisy || new->noisy)
-        VEC_PUSH(comparison->warnings,
-                 text_format("%s was measured on a busy machine.",
-                             old->noisy ? comparison->old_name : comparison->new_name));
+        warnings_add(&comparison->warnings, WARNING_BUSY_MACHINE,
+                     "%s was measured on a busy machine.",
+                     old->noisy ? comparison->old_name : comparison->new_name);
     return common || BAD_INPUT(error, "%s and %s have no precision or memory level in common",
                                comparison->old_name, comparison->new_name);
 }

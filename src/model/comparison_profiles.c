@@ -216,9 +216,9 @@ static bool check_hardware(const struct side sides[2], struct comparison *compar
     for (int i = 0; i < 2; i++) {
         if (!sides[i].profile->foreign_machine)
             continue;
-        VEC_PUSH(comparison->warnings,
-                 text_format("%s does not say what hardware it ran on, so that was not checked.",
-                             sides[i].name));
+        warnings_add(&comparison->warnings, WARNING_HARDWARE_UNKNOWN,
+                     "%s does not say what hardware it ran on, so that was not checked.",
+                     sides[i].name);
         return true;
     }
     const char *difference = comparison_hardware_difference(&old->machine, &new->machine);
@@ -229,8 +229,8 @@ static bool check_hardware(const struct side sides[2], struct comparison *compar
                          "--metric flops, bytes or instructions, or add --any-hardware.",
                          sides[0].name, sides[1].name, difference);
     if (difference)
-        VEC_PUSH(comparison->warnings,
-                 text_format("The times come from different hardware: %s.", difference));
+        warnings_add(&comparison->warnings, WARNING_HARDWARE_DIFFERS,
+                     "The times come from different hardware: %s.", difference);
     return true;
 }
 
@@ -268,13 +268,13 @@ static void add_warnings(const struct side sides[2], struct comparison *comparis
     };
     ARRAY_EACH (difference, differences)
         if (difference->applies)
-            VEC_PUSH(comparison->warnings,
-                     text_format("The two profiles differ in %s.", difference->what));
+            warnings_add(&comparison->warnings, WARNING_PROFILES_DIFFER,
+                         "The two profiles differ in %s.", difference->what);
     for (int i = 0; i < 2; i++)
         if (sides[i].profile->unverified || text_equal(sides[i].profile->runs_match, "differs"))
-            VEC_PUSH(comparison->warnings,
-                     text_format("The counts of %s are in doubt; `roofline report` says why.",
-                                 sides[i].name));
+            warnings_add(&comparison->warnings, WARNING_COUNTS_IN_DOUBT,
+                         "The counts of %s are in doubt; `roofline report` says why.",
+                         sides[i].name);
 }
 
 bool comparison_of_profiles(const struct profile *old, const struct profile *new,

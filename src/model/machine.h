@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/terms.h"
+#include "model/warnings.h"
 
 /* Which cores a ceiling was measured on. */
 struct scope {
@@ -99,7 +100,7 @@ struct machine {
     bool noisy;
     double seconds; /* that measuring took */
     VEC(struct device) devices;
-    string_list warnings;
+    warning_list warnings;
 };
 
 /* These know nothing yet. */

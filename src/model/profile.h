@@ -124,7 +124,7 @@ struct profile {
     struct offload offload;
     VEC(struct kernel) kernels;
     const char *runs_match;
-    string_list warnings;
+    warning_list warnings;
 };
 
 /* Nothing is known of these yet. */

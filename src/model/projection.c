@@ -138,12 +138,11 @@ static void add_up(struct projection *projection)
     projection->resident_seconds = any_projected ? rest + resident * share : NAN;
 }
 
-static void warn_if(struct projection *projection, bool condition, const char *warning)
+static void warn_if(struct projection *projection, bool condition, enum warning_code code,
+                    const char *text)
 {
-    VEC_EACH (earlier, projection->warnings)
-        condition &= !text_equal(*earlier, warning);
     if (condition)
-        VEC_PUSH(projection->warnings, warning);
+        warnings_add_once(&projection->warnings, (struct warning){code, text});
 }
 
 static void warn_of_row(struct projection *projection, const struct projected_kernel *row)
@@ -153,22 +152,26 @@ static void warn_of_row(struct projection *projection, const struct projected_ke
     if (!kernel || isnan(row->best_seconds) || row->seconds < NOTABLE_SHARE * projection->seconds)
         return;
     bool has_dram = !isnan(roofs_memory(row->device, LEVEL_DRAM, ABSENT, 1).both);
-    warn_if(projection, row->efficiency < EFFICIENCY_NEAR_ROOF,
+    warn_if(projection, row->efficiency < EFFICIENCY_NEAR_ROOF, WARNING_FAR_FROM_ROOF,
             "A kernel with an efficiency under 50% is limited by something other than the roofs, "
             "which may not change as they do. Its projected time is rough.");
     warn_if(projection, !target->ideal && kernel->work.bytes[LEVEL_DRAM] == ABSENT,
+            WARNING_NO_DRAM_TRAFFIC,
             "The profile lacks DRAM traffic, so memory there, and any transfers, may cost more "
             "than is shown. Profile again with the cache model or with counters.");
-    warn_if(projection, !target->ideal && !has_dram,
+    warn_if(projection, !target->ideal && !has_dram, WARNING_NO_DRAM_CEILING,
             "The target has no DRAM ceiling, so its memory is taken to cost nothing.");
     warn_if(projection,
             has_dram && row->cores != ABSENT && row->cores < target->machine->topology.cores &&
                 text_equal(target->machine->source, "datasheet"),
+            WARNING_WHOLE_PROCESSOR_BANDWIDTH,
             "A datasheet gives the whole processor's bandwidth, which a few cores cannot draw. "
             "Kernels on fewer than all cores will be slower than shown if they wait for memory.");
     warn_if(projection, row->offloaded && isnan(link_rate(target, row->device)),
+            WARNING_NO_LINK_CEILING,
             "The target has no host-link ceiling, so transfers are left out of all times.");
     warn_if(projection, row->offloaded && isnan(row->device->launch_seconds),
+            WARNING_NO_LAUNCH_TIME,
             "The target states no launch time, so launches are left out. --launch-time gives one.");
 }
 
@@ -188,18 +191,15 @@ struct projection projection_make(const struct profile *profile, const struct ta
     add_offloading(&projection);
     VEC_EACH (row, projection.kernels)
         warn_of_row(&projection, row);
-    warn_if(&projection, !profile->machine.devices.count,
+    warn_if(&projection, !profile->machine.devices.count, WARNING_NO_SOURCE_MACHINE,
             "The profile holds no machine, so today's efficiency is not known. Give the machine "
             "that it ran on after it, as in `roofline project ncu.csv a100 --to h100`.");
-    warn_if(&projection, profile->bounds,
+    warn_if(&projection, profile->bounds, WARNING_TIMES_ARE_BOUNDS,
             "The profile holds bounds and not measurements, so all of these times are bounds. For "
             "a network, `roofline model --machine` is more exact.");
-    VEC_EACH (warning, profile->warnings)
-        warn_if(&projection, true, *warning);
-    VEC_EACH (warning, profile->machine.warnings)
-        warn_if(&projection, true, *warning);
-    VEC_EACH (warning, target->machine->warnings)
-        warn_if(&projection, true, *warning);
+    warnings_merge(&projection.warnings, &profile->warnings);
+    warnings_merge(&projection.warnings, &profile->machine.warnings);
+    warnings_merge(&projection.warnings, &target->machine->warnings);
     return projection;
 }
 

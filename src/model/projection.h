@@ -44,7 +44,7 @@ struct projection {
     double resident_seconds;                /* projected, were the data already on the device */
     bool offloaded;
     struct offloading offloading; /* summed; it pays as soon as one kernel does */
-    string_list warnings;
+    warning_list warnings;
 };
 
 /* It refers to both arguments. */

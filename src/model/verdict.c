@@ -250,12 +250,9 @@ static const char *above_roof(const struct profile *profile, const struct kernel
                        kernel->derived.limit, remedy);
 }
 
-static void warn_once(struct profile *profile, const char *warning)
+static void warn_once(struct profile *profile, enum warning_code code, const char *text)
 {
-    VEC_EACH (earlier, profile->warnings)
-        if (text_equal(*earlier, warning))
-            return;
-    VEC_PUSH(profile->warnings, warning);
+    warnings_add_once(&profile->warnings, (struct warning){code, text});
 }
 
 static void derive(struct profile *profile, struct kernel *kernel, bool gets_verdict)
@@ -296,9 +293,9 @@ void verdict_derive(struct profile *profile)
         /* Twice the sampling error is not yet a fault. */
         double most = fmax(EFFICIENCY_ABOVE_ROOF, 1 + 2 * kernel->derived.time_error);
         if (kernel->derived.efficiency > most && above++ < MAX_NAMED_ABOVE_ROOF)
-            warn_once(profile, above_roof(profile, kernel));
+            warn_once(profile, WARNING_ABOVE_ROOF, above_roof(profile, kernel));
     }
     if (above > MAX_NAMED_ABOVE_ROOF)
-        warn_once(profile,
+        warn_once(profile, WARNING_MORE_ABOVE_ROOF,
                   text_format("In all, %lld kernels run above their roofs.", (long long)above));
 }

@@ -190,11 +190,10 @@ static bool check_precisions(const struct counting *counting, struct error *erro
                              peaks_title(estimate->settings.machine, estimate->settings.device),
                              precision_names[precision], estimate->name);
         if (main->precision != precision && products + others > all / 100)
-            VEC_PUSH(
-                estimate->warnings,
-                text_format("The device has no %s ceiling for this work, so it is timed at the "
-                            "%s one. If it does have such units, it can be faster than shown.",
-                            precision_names[precision], precision_names[main->precision]));
+            warnings_add(&estimate->warnings, WARNING_NO_PRECISION_CEILING,
+                         "The device has no %s ceiling for this work, so it is timed at the "
+                         "%s one. If it does have such units, it can be faster than shown.",
+                         precision_names[precision], precision_names[main->precision]);
         if (products + others > most) {
             most = products + others;
             estimate->precision = precision;
@@ -226,13 +225,14 @@ static void conclude(const struct counting *counting)
                                      (roofs_memory(device, LEVEL_HOST_LINK, ABSENT, 1).both * GIGA);
     }
     if (isnan(memory))
-        VEC_PUSH(estimate->warnings,
-                 "The device has no DRAM ceiling, so the estimates that need one are absent.");
+        warnings_add(&estimate->warnings, WARNING_NO_DRAM_CEILING,
+                     "The device has no DRAM ceiling, so the estimates that need one are absent.");
     if (estimate->settings.measured_seconds < seconds[LATENCY_IDEAL])
-        VEC_PUSH(estimate->warnings,
-                 "The measured time is below the ideal one. Check that the run had this device, "
-                 "thread count, precision and dimensions. Otherwise the runtime does less "
-                 "arithmetic than the graph states, as Winograd convolutions do.");
+        warnings_add(
+            &estimate->warnings, WARNING_FASTER_THAN_IDEAL,
+            "The measured time is below the ideal one. Check that the run had this device, "
+            "thread count, precision and dimensions. Otherwise the runtime does less "
+            "arithmetic than the graph states, as Winograd convolutions do.");
 }
 
 bool estimate_network(const struct network *network, const char *name,
@@ -262,8 +262,7 @@ bool estimate_network(const struct network *network, const char *name,
     if (!check_precisions(&counting, error))
         return false;
     conclude(&counting);
-    VEC_EACH (warning, settings->machine->warnings)
-        VEC_PUSH(estimate->warnings, *warning);
+    warnings_append(&estimate->warnings, &settings->machine->warnings);
     return true;
 }
 

@@ -47,7 +47,7 @@ struct estimate {
     double critical_path_macs, dataflow_depth;
     double launch_seconds, transfer_seconds; /* of an offload device; in none of the latencies */
     int64_t left_out;
-    string_list warnings;
+    warning_list warnings;
 };
 
 /* The estimate is to be freed even on failure. It refers to the network and the machine. */

@@ -44,7 +44,7 @@ static const char *explanation(const struct layer *layer)
     return "depends on values that are not in the file, or that only a run would give.";
 }
 
-void omissions_describe(const struct network *network, string_list *warnings)
+void omissions_describe(const struct network *network, warning_list *warnings)
 {
     struct cause causes[MAX_CAUSES];
     size_t count = 0, left_out = 0, consequences = 0;
@@ -64,24 +64,24 @@ void omissions_describe(const struct network *network, string_list *warnings)
     }
     if (!left_out)
         return;
-    VEC_PUSH(*warnings,
-             text_format("The totals leave out %zu of %s, so work and times are too low%s.",
-                         left_out, text_count((int64_t)network->layers.count, "operator"),
-                         consequences ? text_format(". For %zu of them only an input's shape is "
-                                                    "missing",
-                                                    consequences)
-                                      : ""));
+    warnings_add(warnings, WARNING_TOTALS_INCOMPLETE,
+                 "The totals leave out %zu of %s, so work and times are too low%s.", left_out,
+                 text_count((int64_t)network->layers.count, "operator"),
+                 consequences ? text_format(". For %zu of them only an input's shape is "
+                                            "missing",
+                                            consequences)
+                              : "");
     VEC_EACH (input, network->inputs)
         if ((*input)->shape.rank == ABSENT && consequences)
-            VEC_PUSH(*warnings, text_format("The input %s has no usable shape. Export the model "
-                                            "with one, or check --dim.",
-                                            text_shorten((*input)->name, NAME_COLUMNS)));
+            warnings_add(warnings, WARNING_INPUT_SHAPE_UNKNOWN,
+                         "The input %s has no usable shape. Export the model "
+                         "with one, or check --dim.",
+                         text_shorten((*input)->name, NAME_COLUMNS));
     for (const struct cause *cause = causes; cause < causes + count; cause++)
-        VEC_PUSH(*warnings,
-                 text_format("%s (%s%s) %s", text_shorten(cause->first->type, NAME_COLUMNS),
-                             text_shorten(cause->first->name, NAME_COLUMNS),
-                             cause->count > 1
-                                 ? text_format(" and %lld more", (long long)cause->count - 1)
-                                 : "",
-                             explanation(cause->first)));
+        warnings_add(warnings, WARNING_OPERATOR_LEFT_OUT, "%s (%s%s) %s",
+                     text_shorten(cause->first->type, NAME_COLUMNS),
+                     text_shorten(cause->first->name, NAME_COLUMNS),
+                     cause->count > 1 ? text_format(" and %lld more", (long long)cause->count - 1)
+                                      : "",
+                     explanation(cause->first));
 }

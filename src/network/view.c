@@ -261,5 +261,5 @@ void view_network(const struct estimate *estimate, bool everything, enum table_s
     print_operators(&page);
     print_path(&page);
     VEC_EACH (warning, estimate->warnings)
-        say(&page, text_format("warning: %s", *warning));
+        say(&page, text_format("warning: %s", warning->text));
 }

@@ -1,5 +1,6 @@
 #include "network/view.h"
 
+#include "formats/schema.h"
 #include "model/peaks.h"
 #include "network/omissions.h"
 #include "report/tree_view.h"
@@ -124,6 +125,6 @@ void view_network_data(const struct estimate *estimate, enum report_format forma
             tree_add_string(&tree, path, NULL, row->layer->name);
         add_operator(&tree, operators, row);
     }
-    tree_view_strings(&tree, root, "warnings", &estimate->warnings);
+    schema_write_warnings(&estimate->warnings, &tree, root);
     tree_view_print(&tree, format, "operators", columns, out);
 }

@@ -102,7 +102,8 @@ void profiler_conclude(const struct recording *recording, const struct profiler_
 {
     attribute(recording, (enum grouping)options->grouping, profile);
     if (profile->partial)
-        VEC_PUSH(profile->warnings, text_format("This profile is partial: %s", cause));
+        warnings_add(&profile->warnings, WARNING_PARTIAL_PROFILE, "This profile is partial: %s",
+                     cause);
     else
         match_runs(recording, profile);
     caveats_add(recording, options, profile);

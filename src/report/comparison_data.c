@@ -2,6 +2,7 @@
 #include "report/comparison_view.h"
 
 #include "formats/json.h"
+#include "formats/schema.h"
 #include "formats/yaml.h"
 #include "report/csv_sheet.h"
 #include "util/text.h"
@@ -85,9 +86,7 @@ static void build_tree(const struct comparison *comparison, struct tree *tree)
         tree_add(tree, root, comparison->of_machines ? "ceilings" : "kernels", NODE_LIST);
     VEC_EACH (change, comparison->changes)
         add_change(tree, tree_add(tree, list, NULL, NODE_MAP), change);
-    struct node *warnings = tree_add(tree, root, "warnings", NODE_LIST);
-    VEC_EACH (warning, comparison->warnings)
-        tree_add_string(tree, warnings, NULL, *warning);
+    schema_write_warnings(&comparison->warnings, tree, root);
 }
 
 static void put_kernel(struct csv_sheet *sheet, const char *side, const struct kernel *kernel,

@@ -205,7 +205,7 @@ static void print_tables(const struct comparison *comparison, bool everything,
                 came || went ? text_format(" (%zu new, %zu gone)", came, went) : ""),
             style, out);
     VEC_EACH (warning, comparison->warnings)
-        table_print_line(text_format("warning: %s", *warning), style, out);
+        table_print_line(text_format("warning: %s", warning->text), style, out);
 }
 
 void comparison_print(const struct comparison *comparison, const struct report_options *options,

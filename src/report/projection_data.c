@@ -1,5 +1,6 @@
 #include "report/projection_view.h"
 
+#include "formats/schema.h"
 #include "report/tree_view.h"
 
 static void add_times(struct tree *tree, struct node *map, const double seconds[3], bool with_times)
@@ -96,6 +97,6 @@ void view_projection_data(const struct projection *projection, enum report_forma
     struct node *kernels = tree_add(&tree, root, "kernels", NODE_LIST);
     VEC_EACH (row, projection->kernels)
         add_kernel(&tree, kernels, row);
-    tree_view_strings(&tree, root, "warnings", &projection->warnings);
+    schema_write_warnings(&projection->warnings, &tree, root);
     tree_view_print(&tree, format, "kernels", columns, out);
 }

@@ -141,5 +141,5 @@ void view_projection(const struct projection *projection, bool everything, enum 
     if (projection->offloaded)
         table_print_line(offload_verdict(projection), style, out);
     VEC_EACH (warning, projection->warnings)
-        table_print_line(text_format("warning: %s", *warning), style, out);
+        table_print_line(text_format("warning: %s", warning->text), style, out);
 }

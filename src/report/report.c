@@ -33,9 +33,9 @@ static void print_tables(const struct document *document, const struct report_op
                          "such as a100 along with it.",
                          style, out);
     VEC_EACH (warning, profile->warnings)
-        table_print_line(text_format("warning: %s", *warning), style, out);
+        table_print_line(text_format("warning: %s", warning->text), style, out);
     VEC_EACH (warning, profile->machine.warnings)
-        table_print_line(text_format("warning: %s", *warning), style, out);
+        table_print_line(text_format("warning: %s", warning->text), style, out);
 }
 
 void report_print(const struct document *documents, size_t count,

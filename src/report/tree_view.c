@@ -24,14 +24,6 @@ void tree_view_total(struct tree *tree, struct node *map, const char *key, doubl
         tree_add_count(tree, map, key, llround(total));
 }
 
-void tree_view_strings(struct tree *tree, struct node *map, const char *key,
-                       const string_list *texts)
-{
-    struct node *list = tree_add(tree, map, key, NODE_LIST);
-    VEC_EACH (text, *texts)
-        tree_add_string(tree, list, NULL, *text);
-}
-
 static const struct node *cell_of(const struct node *row, const char *column)
 {
     const char *dot = strchr(column, '.');

@@ -7,8 +7,6 @@
 void tree_view_string(struct tree *tree, struct node *map, const char *key, const char *text);
 void tree_view_number(struct tree *tree, struct node *map, const char *key, double number);
 void tree_view_total(struct tree *tree, struct node *map, const char *key, double total);
-void tree_view_strings(struct tree *tree, struct node *map, const char *key,
-                       const string_list *texts);
 
 /*
  * Prints the tree as JSON or YAML. As CSV, it prints a row for each map in the list `rows`, with

@@ -14,16 +14,17 @@ static void warn_of_rejections(struct journal *journal)
         for_output += trial->rejected && text_starts_with(trial->rejected, OUTPUT_DIFFERS);
     }
     if (rejected && rejected + 1 == journal->trials.count)
-        VEC_PUSH(journal->warnings, "Every setting but the baseline was rejected.");
+        warnings_add(&journal->warnings, WARNING_ALL_REJECTED,
+                     "Every setting but the baseline was rejected.");
     if (for_output)
-        VEC_PUSH(journal->warnings,
-                 text_format("%s changed the output. If that is harmless, allow for rounding with "
-                             "--tolerance, or pick what matters with --check 'grep result'.",
-                             text_count((int64_t)for_output, "setting")));
+        warnings_add(&journal->warnings, WARNING_OUTPUT_CHANGED,
+                     "%s changed the output. If that is harmless, allow for rounding with "
+                     "--tolerance, or pick what matters with --check 'grep result'.",
+                     text_count((int64_t)for_output, "setting"));
     if (!journal->checked_numbers && !journal->problem.check)
-        VEC_PUSH(journal->warnings,
-                 "The program prints no number that stays the same from run to run, so a wrong "
-                 "result may pass. Give --check a command that tests or prints the result.");
+        warnings_add(&journal->warnings, WARNING_RESULT_UNCHECKED,
+                     "The program prints no number that stays the same from run to run, so a wrong "
+                     "result may pass. Give --check a command that tests or prints the result.");
 }
 
 static double quickest_run(const struct trial *trial)
@@ -38,27 +39,28 @@ static void warn_of_timing(struct journal *journal, const struct trial *first,
                            const struct trial *best)
 {
     if (journal->samples != ABSENT && journal->samples < SAMPLES_FOR_VERDICT)
-        VEC_PUSH(journal->warnings,
-                 text_format("The kernel's time comes from only %s a run. Give it more work, or "
-                             "mark it as a region, which is timed exactly.",
-                             text_count(journal->samples, "sample")));
+        warnings_add(&journal->warnings, WARNING_FEW_SAMPLES,
+                     "The kernel's time comes from only %s a run. Give it more work, or "
+                     "mark it as a region, which is timed exactly.",
+                     text_count(journal->samples, "sample"));
     if (!journal->problem.kernel && best->seconds < SHORT_SECONDS)
-        VEC_PUSH(journal->warnings, "The program is so short that starting it takes much of its "
-                                    "time. Give it more work, or name a region with --kernel.");
+        warnings_add(&journal->warnings, WARNING_STARTUP_DOMINATES,
+                     "The program is so short that starting it takes much of its "
+                     "time. Give it more work, or name a region with --kernel.");
     if (journal->noise > HIGH_NOISE)
-        VEC_PUSH(journal->warnings,
-                 text_format("Runs of one setting vary by %.0f%%, which hides smaller gains. Is "
-                             "the machine busy?",
-                             100 * journal->noise));
+        warnings_add(&journal->warnings, WARNING_NOISY_RUNS,
+                     "Runs of one setting vary by %.0f%%, which hides smaller gains. Is "
+                     "the machine busy?",
+                     100 * journal->noise);
     /* A function's time leaves out its callees, so a setting can win by moving work to them. */
     double saved = quickest_run(first) - quickest_run(best);
     if (journal->samples != ABSENT && saved > 0.2 * first->program_seconds &&
         first->program_seconds - best->program_seconds < saved / 3)
-        VEC_PUSH(journal->warnings,
-                 text_format("The kernel got %s faster, but the whole program went from %s to %s. "
-                             "The work may only have moved elsewhere.",
-                             text_duration(saved), text_duration(first->program_seconds),
-                             text_duration(best->program_seconds)));
+        warnings_add(&journal->warnings, WARNING_WORK_MOVED,
+                     "The kernel got %s faster, but the whole program went from %s to %s. "
+                     "The work may only have moved elsewhere.",
+                     text_duration(saved), text_duration(first->program_seconds),
+                     text_duration(best->program_seconds));
 }
 
 void caveats_of_search(struct journal *journal)
@@ -72,16 +74,14 @@ void caveats_of_search(struct journal *journal)
                                    : NAN;
     /* A kernel of integers has a few stray FLOPs, which say nothing. */
     if (before && share < 1 - SAME_WORK && before->derived.intensity[LEVEL_L1] > 1e-3)
-        VEC_PUSH(
-            journal->warnings,
-            text_format("The best setting does only %.0f%% of the baseline's FLOPs. Check that "
-                        "it solves the same problem.",
-                        100 * share));
+        warnings_add(&journal->warnings, WARNING_LESS_WORK,
+                     "The best setting does only %.0f%% of the baseline's FLOPs. Check that "
+                     "it solves the same problem.",
+                     100 * share);
     if (journal->stopped == STOP_GAIN && journal->profile.machine.noisy)
-        VEC_PUSH(journal->warnings,
-                 "The roofs were measured on a busy machine, so more may be left "
-                 "to gain. Run `roofline measure` when it is idle.");
+        warnings_add(&journal->warnings, WARNING_BUSY_MACHINE,
+                     "The roofs were measured on a busy machine, so more may be left "
+                     "to gain. Run `roofline measure` when it is idle.");
     journal_derive(journal);
-    VEC_EACH (warning, journal->profile.warnings)
-        VEC_PUSH(journal->warnings, *warning);
+    warnings_append(&journal->warnings, &journal->profile.warnings);
 }

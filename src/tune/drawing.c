@@ -9,7 +9,7 @@ bool drawing_write(const struct journal *journal, const char *path, struct error
     struct document document = {path, true, journal->profile};
     struct profile *profile = &document.profile;
     const parameter_list *grid = &journal->problem.grid;
-    profile->warnings = (string_list){0};
+    profile->warnings = (warning_list){0};
     profile->kernels = (__typeof__(profile->kernels)){0};
     VEC_EACH (trial, journal->trials) {
         const struct kernel *counts = journal_counts(journal, &trial->setting);

@@ -50,7 +50,7 @@ struct journal {
     int stopped; /* absent while it runs */
     /* The machine, and as kernels the trials that were counted, named by grid_label. */
     struct profile profile;
-    string_list warnings;
+    warning_list warnings;
 };
 
 struct journal journal_blank(void);

@@ -60,8 +60,7 @@ static const struct field profile_field[] = {
 };
 
 static const struct field tail_fields[] = {
-    FIELD("warnings", FIELD_STRINGS, struct journal, warnings,
-          .flags = FIELD_REQUIRED | FIELD_ALWAYS),
+    FIELD("warnings", FIELD_WARNINGS, struct journal, warnings, .flags = FIELD_REQUIRED),
     {0},
 };
 

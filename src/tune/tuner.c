@@ -51,11 +51,6 @@ static bool save(struct tuner *tuner, struct error *error)
     return journal_save(journal, tuner->options->log_path, error);
 }
 
-static void warn(struct tuner *tuner, const char *text)
-{
-    VEC_PUSH(tuner->journal->warnings, text);
-}
-
 /* Sets `*out_of_time` if the budget ended before the run did. */
 static bool record_run(struct tuner *tuner, const struct setting *setting, bool *out_of_time)
 {
@@ -93,9 +88,10 @@ static bool warm_up(struct tuner *tuner)
         return false;
     double now = VEC_LAST(journal->trials.items[0].runs);
     if (fabs(log(now / before)) > log(1.5))
-        warn(tuner, text_format("The baseline took %s on resuming, and %s before. If the program "
-                                "or the machine has changed, use --restart.",
-                                text_duration(now), text_duration(before)));
+        warnings_add(&journal->warnings, WARNING_BASELINE_CHANGED,
+                     "The baseline took %s on resuming, and %s before. If the program "
+                     "or the machine has changed, use --restart.",
+                     text_duration(now), text_duration(before));
     return true;
 }
 
@@ -130,8 +126,8 @@ static bool count(struct tuner *tuner, const struct setting *setting)
     }
     if (run.rejected) {
         tuner->cannot_count = true;
-        warn(tuner,
-             text_format("Counting the FLOPs and bytes of %s failed: %s.", label, run.rejected));
+        warnings_add(&journal->warnings, WARNING_COUNTING_FAILED,
+                     "Counting the FLOPs and bytes of %s failed: %s.", label, run.rejected);
         return true;
     }
     journal_add_counts(journal, setting, counts);
@@ -227,8 +223,9 @@ static bool confirm(struct tuner *tuner)
         if (!out_of_time && !measure(tuner, &next, &out_of_time))
             return false;
         if (out_of_time) {
-            warn(tuner, "The budget ended before the close calls were repeated, so noise may have "
-                        "picked the winner. Raise --budget to go on.");
+            warnings_add(&tuner->journal->warnings, WARNING_CLOSE_CALLS_UNREPEATED,
+                         "The budget ended before the close calls were repeated, so noise may have "
+                         "picked the winner. Raise --budget to go on.");
             break;
         }
     }

@@ -185,7 +185,7 @@ void view_journal(const struct journal *journal, enum report_format format, FILE
     }
     (journal->stopped == STOP_GUESS ? print_guess : print_search)(journal, style_of(format), out);
     VEC_EACH (warning, journal->warnings)
-        table_print_line(text_format("warning: %s", *warning), style_of(format), out);
+        table_print_line(text_format("warning: %s", warning->text), style_of(format), out);
 }
 
 void view_policy(const struct policy *policy, enum report_format format, FILE *out)

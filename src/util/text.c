@@ -36,17 +36,24 @@ static const char *intern_and_free(char *text)
     return kept;
 }
 
+const char *text_vformat(const char *format, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    char *text = alloc_zeroed(size, 1);
+    vsnprintf(text, size, format, again);
+    va_end(again);
+    return intern_and_free(text);
+}
+
 const char *text_format(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    const char *text = text_vformat(format, arguments);
     va_end(arguments);
-    char *text = alloc_zeroed(size, 1);
-    va_start(arguments, format);
-    vsnprintf(text, size, format, arguments);
-    va_end(arguments);
-    return intern_and_free(text);
+    return text;
 }
 
 const char *text_join(const string_list *parts, const char *separator)

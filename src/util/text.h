@@ -6,11 +6,14 @@
 
 #include "util/alloc.h"
 
+#include <stdarg.h>
+
 #define TEXT __attribute__((returns_nonnull)) const char *
 
 TEXT text_intern(const char *text);
 TEXT text_slice(const char *text, size_t length);
 TEXT text_format(const char *format, ...) PRINTF_LIKE(1, 2);
+TEXT text_vformat(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
 TEXT text_join(const string_list *parts, const char *separator);
 
 /* Replaces each byte that is not part of valid UTF-8 with U+FFFD. */

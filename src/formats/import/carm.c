@@ -165,20 +165,20 @@ static void add_caches(const struct sheet *sheet, struct device *device)
                                                     ABSENT, ABSENT, ABSENT});
 }
 
-static void add_warnings(const memory_ceilings *ceilings, string_list *warnings)
+static void add_warnings(const memory_ceilings *ceilings, warning_list *warnings)
 {
     double best[LEVEL_COUNT] = {0};
     VEC_EACH (ceiling, *ceilings)
         best[ceiling->level] = fmax(best[ceiling->level], ceiling->rate.best);
-    VEC_PUSH(*warnings,
-             "The CARM Tool counts the bytes that instructions ask for, without "
-             "write-allocate, so a kernel that stores may lie above these memory roofs.");
+    warnings_add(warnings, WARNING_NO_WRITE_ALLOCATE,
+                 "The CARM Tool counts the bytes that instructions ask for, without "
+                 "write-allocate, so a kernel that stores may lie above these memory roofs.");
     for (int level = 1; level < LEVEL_COUNT; level++)
         if (best[level - 1] > 0 && best[level] > best[level - 1])
-            VEC_PUSH(*warnings,
-                     text_format("The file has %s faster than %s, so its test of %s probably ran "
-                                 "in the level above.",
-                                 level_names[level], level_names[level - 1], level_names[level]));
+            warnings_add(warnings, WARNING_LEVELS_OUT_OF_ORDER,
+                         "The file has %s faster than %s, so its test of %s probably ran "
+                         "in the level above.",
+                         level_names[level], level_names[level - 1], level_names[level]);
 }
 
 static bool read_carm(struct sheet *sheet, struct document *document, struct error *error)

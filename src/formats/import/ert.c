@@ -66,9 +66,9 @@ static bool read_section(const struct reader *reader, const struct node *section
                              reader->path, pair->line);
         int which = memory ? text_find(label, level_names) : precision_of(label);
         if (which < 0) {
-            VEC_PUSH(reader->machine->warnings,
-                     text_format("The ceiling \"%s\" is left out: roofline has no such %s.",
-                                 text_shorten(label, 40), memory ? "level" : "precision"));
+            warnings_add(&reader->machine->warnings, WARNING_CEILING_LEFT_OUT,
+                         "The ceiling \"%s\" is left out: roofline has no such %s.",
+                         text_shorten(label, 40), memory ? "level" : "precision");
         } else if (memory) {
             VEC_PUSH(ceilings->memory, memory_ceiling_of_rate(which, rate));
             VEC_LAST(ceilings->memory).scope.threads = threads;

@@ -118,15 +118,15 @@ static void include(struct group *group, const struct ncu_kernel *kernel, bool b
         group->first = kernel->name;
 }
 
-static void warn(struct profile *profile, const struct group *group, const char *before,
-                 const char *after)
+static void warn(struct profile *profile, const struct group *group, enum warning_code code,
+                 const char *before, const char *after)
 {
     const char *others = group->count > 1
                              ? text_format(" and %s", text_count(group->count - 1, "other kernel"))
                              : "";
     if (group->count)
-        VEC_PUSH(profile->warnings, text_format("%s %s%s%s", before,
-                                                names_abbreviate(group->first, 60), others, after));
+        warnings_add(&profile->warnings, code, "%s %s%s%s", before,
+                     names_abbreviate(group->first, 60), others, after);
 }
 
 static bool lacks_counts(const struct ncu_kernel *kernel, int precision)
@@ -153,22 +153,23 @@ static void add_warnings(const struct ncu_kernels *kernels, struct profile *prof
         if (lacks)
             VEC_PUSH(lacking, precision_names[*precision]);
     }
-    warn(profile, &worked_out, "The tensor-core FLOPs of",
+    warn(profile, &worked_out, WARNING_TENSOR_FLOPS_ESTIMATED, "The tensor-core FLOPs of",
          " are worked out from their instructions, at Volta's 512 each.");
-    warn(profile, &uncounted, "The file does not count the tensor-core work of",
+    warn(profile, &uncounted, WARNING_TENSOR_FLOPS_UNCOUNTED,
+         "The file does not count the tensor-core work of",
          ", so no FLOPs or verdict are shown there. Collect the sm__ops_path_tensor_src_* metrics "
          "too.");
     warn(
-        profile, &doubtful, "The tensor pipe did a little in",
+        profile, &doubtful, WARNING_TENSOR_FLOPS_DOUBTFUL, "The tensor pipe did a little in",
         ", probably half-precision FMAs that load constants. Any matrix work there is missing from "
         "the FLOPs.");
-    warn(profile, &unwatched, "The file has no tensor-core metric for",
+    warn(profile, &unwatched, WARNING_NO_TENSOR_METRIC, "The file has no tensor-core metric for",
          ", so any work on tensor cores is missing from the FLOPs.");
     if (lacking.count)
-        VEC_PUSH(profile->warnings,
-                 text_format("The file lacks the counts of some %s instructions, so those are "
-                             "missing from the FLOPs. `" ADVISED_COMMAND "` collects them.",
-                             text_join(&lacking, ", ")));
+        warnings_add(&profile->warnings, WARNING_FLOP_METRICS_MISSING,
+                     "The file lacks the counts of some %s instructions, so those are "
+                     "missing from the FLOPs. `" ADVISED_COMMAND "` collects them.",
+                     text_join(&lacking, ", "));
     VEC_FREE(lacking);
 }
 

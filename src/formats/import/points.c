@@ -239,30 +239,29 @@ static bool read_row(struct reader *reader, const struct row *row)
 static void add_warnings(const struct reader *reader)
 {
     const struct sheet *sheet = reader->sheet;
-    string_list *warnings = &reader->profile->warnings;
+    warning_list *warnings = &reader->profile->warnings;
     VEC_EACH (column, reader->figures) {
         const struct heading *heading = &column->heading;
         const char *title = text_printable(heading->figure.title);
         if (heading->unit_assumed && column->has_bare_numbers)
-            VEC_PUSH(*warnings,
-                     text_format("The column \"%s\" names no unit, and is taken as %s.", title,
-                                 heading->role == ROLE_SECONDS     ? "seconds"
-                                 : heading->role == ROLE_FLOP_RATE ? "GFLOP/s"
-                                                                   : "GB/s"));
+            warnings_add(warnings, WARNING_UNIT_ASSUMED,
+                         "The column \"%s\" names no unit, and is taken as %s.", title,
+                         heading->role == ROLE_SECONDS     ? "seconds"
+                         : heading->role == ROLE_FLOP_RATE ? "GFLOP/s"
+                                                           : "GB/s");
         if (heading->role == ROLE_FLOP_RATE && !strchr(title, '/') && !heading->unit_assumed &&
             reader->where[ROLE_FLOPS][0] == NO_COLUMN &&
             reader->where[ROLE_SECONDS][0] != NO_COLUMN)
-            VEC_PUSH(*warnings,
-                     text_format("The column \"%s\" is taken as a rate. If it is a count, "
-                                 "title it as in \"GFLOP\".",
-                                 title));
+            warnings_add(warnings, WARNING_RATE_ASSUMED,
+                         "The column \"%s\" is taken as a rate. If it is a count, "
+                         "title it as in \"GFLOP\".",
+                         title);
     }
     if (reader->skipped)
-        VEC_PUSH(
-            *warnings,
-            text_format("Left out of %s as comments, sums or without figures: %s, from line %d.",
-                        text_printable(sheet->path), text_count(reader->skipped, "row"),
-                        reader->first_skipped_line));
+        warnings_add(warnings, WARNING_ROWS_SKIPPED,
+                     "Left out of %s as comments, sums or without figures: %s, from line %d.",
+                     text_printable(sheet->path), text_count(reader->skipped, "row"),
+                     reader->first_skipped_line);
 }
 
 static bool read_points(struct sheet *sheet, struct document *document, struct error *error)

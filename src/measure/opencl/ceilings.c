@@ -70,7 +70,7 @@ static void take_findings(struct findings *findings, struct device *device)
         device->launch_seconds = findings->launch_seconds;
 }
 
-static void warn_of_noise(const struct device *device, string_list *warnings)
+static void warn_of_noise(const struct device *device, warning_list *warnings)
 {
     string_list unsteady = {0};
     VEC_EACH (ceiling, device->measured.compute)
@@ -81,13 +81,14 @@ static void warn_of_noise(const struct device *device, string_list *warnings)
             ceiling->rate.spread > NOISY_SPREAD)
             VEC_PUSH(unsteady, level_names[LEVEL_DRAM]);
     if (unsteady.count)
-        VEC_PUSH(*warnings, text_format("These ceilings of %s were noisy and may be too low: %s. "
-                                        "Something else is using the device.",
-                                        device->id, text_join(&unsteady, ", ")));
+        warnings_add(warnings, WARNING_NOISY_CEILINGS,
+                     "These ceilings of %s were noisy and may be too low: %s. "
+                     "Something else is using the device.",
+                     device->id, text_join(&unsteady, ", "));
     VEC_FREE(unsteady);
 }
 
-void devices_measure(const struct topology *host, struct device *device, string_list *warnings)
+void devices_measure(const struct topology *host, struct device *device, warning_list *warnings)
 {
     int hangs = 0;
     ARRAY_EACH (test, tests) {
@@ -102,11 +103,10 @@ void devices_measure(const struct topology *host, struct device *device, string_
             continue;
         }
         hangs += result == ISOLATED_HUNG;
-        VEC_PUSH(*warnings,
-                 text_format("The %s test of %s (%s) gave no result: %s%s%s", test->name,
-                             device->id, device->name, why.message,
-                             text_ends_with(why.message, ".") ? "" : ".",
-                             hangs == MAX_HANGS ? " Its other tests were left out." : ""));
+        warnings_add(warnings, WARNING_DEVICE_TEST_FAILED,
+                     "The %s test of %s (%s) gave no result: %s%s%s", test->name, device->id,
+                     device->name, why.message, text_ends_with(why.message, ".") ? "" : ".",
+                     hangs == MAX_HANGS ? " Its other tests were left out." : "");
         if (hangs == MAX_HANGS)
             break;
     }

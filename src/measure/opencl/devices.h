@@ -9,6 +9,6 @@ typedef VEC(struct device) device_list;
 bool devices_list(device_list *devices, struct error *why);
 /* Adds the ceilings to a device from that list. A test that fails, hangs or crashes leaves a
  * warning. */
-void devices_measure(const struct topology *host, struct device *device, string_list *warnings);
+void devices_measure(const struct topology *host, struct device *device, warning_list *warnings);
 /* How long a driver may take over one test: $ROOFLINE_OPENCL_TIMEOUT, or two minutes. */
 double devices_patience_seconds(void);

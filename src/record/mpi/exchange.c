@@ -246,8 +246,7 @@ static void merge_summary(struct profile *part, bool first, struct recording *re
     profile->unverified |= part->unverified;
     profile->partial |= part->partial;
     profile->exit_status = MAX(profile->exit_status, part->exit_status);
-    for (size_t i = 0, count = part->warnings.count; i < count; i++)
-        position_in(&profile->warnings, part->warnings.items[i]);
+    warnings_merge(&profile->warnings, &part->warnings);
 }
 
 static int by_time(const void *a, const void *b)

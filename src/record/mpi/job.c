@@ -102,8 +102,8 @@ bool job_join(struct profiler *profiler, const struct rank *rank, const char *pa
     start_merging(profiler->request.options, recording, profile);
     *merged = exchange_merge(folder, 0, recording, profile, error);
     if (*merged && finished < (size_t)rank->count)
-        VEC_PUSH(profile->warnings,
-                 text_format("Only %zu of %d ranks had finished.", finished, rank->count));
+        warnings_add(&profile->warnings, WARNING_RANKS_UNFINISHED,
+                     "Only %zu of %d ranks had finished.", finished, rank->count);
     shadow_clean_up(folder);
     return *merged;
 }

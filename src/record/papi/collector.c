@@ -13,8 +13,8 @@ struct counting {
     struct counter_plan plan;
     bool used[FIGURE_COUNT];
     bool unverified; /* a user's figure is used though it failed its check */
-    string_list warnings;
- struct session session; /* of the run at hand */
+    warning_list warnings;
+    struct session session; /* of the run at hand */
 };
 
 static void close_counting(void *state)
@@ -80,10 +80,9 @@ static bool judge_figures(struct counting *counting, const struct counter_check 
             return fault ? FAIL(why, "%s. Other events can be given with --events.", fault)
                          : FAIL(why, "the recipe has no %s event.", figure_names[figure]);
         if (fault)
-            VEC_PUSH(counting->warnings,
-                     text_format("The counter figure %s. %s", fault,
-                                 flagged ? "It is shown as counted, with no verdicts."
-                                         : "It is left out."));
+            warnings_add(&counting->warnings, WARNING_COUNTER_FAILED_CHECK,
+                         "The counter figure %s. %s", fault,
+                         flagged ? "It is shown as counted, with no verdicts." : "It is left out.");
     }
     /* Half of L1's traffic, or write-backs without fills, would mislead more than help. */
     counting->used[FIGURE_LOADS] = counting->used[FIGURE_STORES] =
@@ -209,10 +208,11 @@ static void take_counts(struct counting *counting, struct run *run, struct error
                   "it is static, uses PAPI itself, or clears its environment.",
                   100 * uncovered);
     if (session->shared_triggers && timing_alternates(&run->timing))
-        VEC_PUSH(counting->warnings, "Some events were read at other events' samples, and the "
-                                     "program moves between functions "
-                                     "faster than those come, so their bytes are blurred from "
-                                     "one function to the next.");
+        warnings_add(&counting->warnings, WARNING_COUNTERS_SHARE_SAMPLES,
+                     "Some events were read at other events' samples, and the "
+                     "program moves between functions "
+                     "faster than those come, so their bytes are blurred from "
+                     "one function to the next.");
     add_sums(counting, run->pass, session, run->recording);
 }
 
@@ -247,12 +247,12 @@ static void describe(void *state, struct recording *recording, struct profile *p
     }
     method->count_samples = recording->count_samples;
     profile->unverified = counting->unverified;
-    VEC_EACH (warning, counting->warnings)
-        VEC_PUSH(profile->warnings, *warning);
+    warnings_append(&profile->warnings, &counting->warnings);
     if (multiplexed)
-        VEC_PUSH(profile->warnings,
-                 "The events were multiplexed to fit one run, so each was counted only part of the "
-                 "time and scaled up. Short kernels may be well off.");
+        warnings_add(
+            &profile->warnings, WARNING_COUNTERS_MULTIPLEXED,
+            "The events were multiplexed to fit one run, so each was counted only part of the "
+            "time and scaled up. Short kernels may be well off.");
 }
 
 const struct collector papi_collector = {"papi", .begin = begin, .end = end, .open = open_counting, .describe = describe, .close = close_counting};

@@ -106,13 +106,15 @@ static void describe(void *state, struct recording *recording, struct profile *p
     }
     if (options->single_run) {
         profile->method.time = "sampled while counting";
-        VEC_PUSH(profile->warnings, "Times come from the counted run, so rates are too low: by up "
-                                    "to a third for numerical loops, and up to "
-                                    "three times for code full of calls. One run has no cache "
-                                    "model, so there are only L1 bytes.");
+        warnings_add(&profile->warnings, WARNING_TIMED_WHILE_COUNTING,
+                     "Times come from the counted run, so rates are too low: by up "
+                     "to a third for numerical loops, and up to "
+                     "three times for code full of calls. One run has no cache "
+                     "model, so there are only L1 bytes.");
     } else if (options->caches && !translator->modelled[LEVEL_DRAM]) {
-        VEC_PUSH(profile->warnings, "The machine file does not give the sizes of L1 and L2, so "
-                                    "traffic below L1 could not be modelled.");
+        warnings_add(&profile->warnings, WARNING_NO_CACHE_SIZES,
+                     "The machine file does not give the sizes of L1 and L2, so "
+                     "traffic below L1 could not be modelled.");
     }
 }
 

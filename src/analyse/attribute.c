@@ -96,8 +96,8 @@ static void divide_remainder(struct profile *profile, double system_cpu_seconds)
     double left = total->seconds,
            unlisted = total->cpu_seconds - system_cpu_seconds - remainder->spinning_cpu_seconds;
     VEC_EACH (kernel, profile->kernels) {
-        left -= kernel->parent ? 0 : fmax(kernel->seconds, 0);
-        unlisted -= kernel->parent ? 0 : fmax(kernel->cpu_seconds, 0);
+        left -= kernel->region.parent ? 0 : fmax(kernel->seconds, 0);
+        unlisted -= kernel->region.parent ? 0 : fmax(kernel->cpu_seconds, 0);
     }
     left = fmax(left, 0);
     remainder->system_seconds = fmin(left, system_cpu_seconds / total->threads);

@@ -21,7 +21,7 @@ bool given_load(const char *path, struct profile *given, struct error *error)
     if (!document.has_profile)
         given->total = kernel_blank();
     /* An imported total is only the sum of its rows, which need not be the whole program. */
-    if (given->kernels.count && text_equal(given->kernels.items->kind, "imported")) {
+    if (given->kernels.count && given->kernels.items->kind == KERNEL_IMPORTED) {
         kernel_free(&given->total);
         given->total = kernel_blank();
     }

@@ -92,7 +92,7 @@ void groups_describe_function(const struct groups *groups, const struct routine 
 {
     struct image *image = symbols_image(groups->symbols, routine->module);
     kernel->name = symbols_name(groups->symbols, routine);
-    kernel->kind = "function";
+    kernel->kind = KERNEL_FUNCTION;
     kernel->module = groups->recording->modules.list.items[routine->module].path;
     if (!image)
         return;

@@ -60,9 +60,9 @@ static uint32_t open_loop(struct groups *groups, const struct piece *piece,
     struct kernel *kernel = &groups->list.items[index].kernel;
     if (!kernel->name) {
         kernel->name = name;
-        kernel->kind = "loop";
-        kernel->function = function;
-        kernel->inlined = inlined;
+        kernel->kind = KERNEL_LOOP;
+        kernel->loop.function = function;
+        kernel->loop.inlined = inlined;
         kernel->module = groups_module_path(groups, &groups->list.items[index]);
         kernel->offset = (int64_t)header;
         kernel->file = position.file;
@@ -116,8 +116,8 @@ static void count_trips(struct groups *groups, struct splitter *splitter)
             struct kernel *kernel = piece->list[loop] == NO_INDEX
                                         ? NULL
                                         : &groups->list.items[piece->list[loop]].kernel;
-            if (kernel && iterations > MAX(kernel->iterations, 0)) {
-                kernel->iterations = iterations;
+            if (kernel && iterations > MAX(kernel->loop.iterations, 0)) {
+                kernel->loop.iterations = iterations;
                 kernel->entries = entries[loop] > 0 ? entries[loop] : ABSENT;
             }
         }

@@ -164,11 +164,11 @@ static struct kernel kernel_of(const struct groups *functions, const pairing_lis
     int64_t runs = (int64_t)functions->recording->timings.count;
     struct kernel kernel = kernel_blank(), code = kernel;
     kernel.name = text_valid_utf8(timed->name);
-    kernel.kind = KIND_OPENCL;
+    kernel.kind = KERNEL_OPENCL;
     kernel.device = text_format("opencl:%d", timed->device_number);
-    kernel.launches = timed->launches / runs;
+    kernel.on_device.launches = timed->launches / runs;
     kernel.seconds = timed->finished ? (double)timed->nanoseconds / GIGA / (double)runs : NAN;
-    kernel.transfers = transfers_of(&timed->copies, runs);
+    kernel.on_device.transfers = transfers_of(&timed->copies, runs);
     kernel.rates_withheld = timed->finished != timed->launches;
     if (kernel.rates_withheld)
         complain(complaints, kernel.name, WARNING_LAUNCHES_UNFINISHED,
@@ -182,7 +182,7 @@ static struct kernel kernel_of(const struct groups *functions, const pairing_lis
             text_format("no FLOPs or bytes, since %s. You can supply them with --counts.", why));
     } else {
         kernel.work = work_on_device(&code.work, &pairing->counted);
-        kernel.counted_on = text_format("opencl:%d", pairing->counted.ran_on);
+        kernel.on_device.counted_on = text_format("opencl:%d", pairing->counted.ran_on);
     }
     if (!why && kernel.work.bytes[LEVEL_DRAM] == ABSENT)
         complain(complaints, kernel.name, WARNING_BUFFER_BYTES_MISSING,

@@ -40,7 +40,7 @@ static void add_groups(struct groups *groups, uint32_t path, group_list *list)
             VEC_PUSH(*list, index);
         kernel->name = name;
         if (parent && regions->paths.items[parent].name != name)
-            kernel->parent = regions->paths.items[parent].name;
+            kernel->region.parent = regions->paths.items[parent].name;
     }
 }
 
@@ -102,7 +102,7 @@ void regions_add_kernels(const struct groups *functions, const struct hashmap *w
     groups_fill(&groups, classify, (void *)working);
     VEC_EACH (group, groups.list) {
         struct kernel kernel = groups_take_kernel(&groups, group);
-        kernel.kind = "region";
+        kernel.kind = KERNEL_REGION;
         VEC_EACH (time, regions->times)
             if (time->name == kernel.name)
                 time_region(groups.recording, time, &kernel);

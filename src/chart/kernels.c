@@ -35,7 +35,7 @@ double kernel_rate(const struct kernel *kernel)
 
 bool kernel_is_trial(const struct kernel *kernel)
 {
-    return text_equal(kernel->kind, "trial");
+    return kernel->kind == KERNEL_TRIAL;
 }
 
 static int slowest_first(const void *a, const void *b)
@@ -99,7 +99,7 @@ static bool matches(struct choice *choice, const struct kernel *kernel, bool dra
 static bool is_listed(const struct point *point)
 {
     return point->document->profile.bounds || kernel_is_trial(point->kernel) ||
-           text_equal(point->kernel->kind, "imported");
+           point->kernel->kind == KERNEL_IMPORTED;
 }
 
 static bool is_too_brief(const struct kernel *kernel)

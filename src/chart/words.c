@@ -208,7 +208,7 @@ static void note_doubts(struct scene *scene, const struct document *document)
              text_format("The caches were modelled as those of %s.",
                          text_shorten(profile->caches_of, 60)));
     /* Another tool's file may leave out work, and nothing else on the chart would show it. */
-    if (!profile->kernels.count || !text_equal(profile->kernels.items[0].kind, "imported"))
+    if (!profile->kernels.count || profile->kernels.items[0].kind != KERNEL_IMPORTED)
         return;
     for (size_t i = 0; i < MIN(profile->warnings.count, MAX_WARNINGS); i++)
         note(scene, document, text_shorten(profile->warnings.items[i].text, 300));

@@ -60,8 +60,8 @@ void profile_devices_add(const struct recording *recording, enum roof_source sou
     }
     for (size_t i = 0; i < ids.count; i++) {
         struct kernel *kernel = &profile->kernels.items[i];
-        if (ids.items[i] && text_equal(kernel->counted_on, kernel->device))
-            kernel->counted_on = ids.items[i];
+        if (ids.items[i] && text_equal(kernel->on_device.counted_on, kernel->device))
+            kernel->on_device.counted_on = ids.items[i];
         kernel->device = ids.items[i] ? ids.items[i] : kernel->device;
     }
     VEC_FREE(ids);

@@ -127,6 +127,17 @@ static bool read_list(const struct place *at, void *list)
     return true;
 }
 
+static bool read_word(const struct place *at, char *record)
+{
+    const char *text = NULL;
+    if (!read_scalar(at, &text))
+        return false;
+    int known = text_find(text, at->field->names + WORD_FIRST_KNOWN);
+    *(unsigned *)(record + at->field->offset) = known < 0 ? WORD_UNKNOWN : WORD_FIRST_KNOWN + known;
+    *(const char **)(record + at->field->unknown_offset) = known < 0 ? text : NULL;
+    return true;
+}
+
 static size_t list_length(const struct node *list)
 {
     size_t length = 0;
@@ -163,9 +174,10 @@ static void set_absent(enum field_type type, void *value)
         *(int *)value = ABSENT;
 }
 
-static bool read_field(const struct field *field, const struct node *map, void *value,
+static bool read_field(const struct field *field, const struct node *map, char *record,
                        const char *file, struct error *error)
 {
+    void *value = record + field->offset;
     if (field->flags & FIELD_DERIVED || field->type == FIELD_CONSTANT)
         return true;
     if (field->type == FIELD_INLINE)
@@ -184,6 +196,8 @@ static bool read_field(const struct field *field, const struct node *map, void *
         set_absent(field->type, value);
         return true;
     }
+    if (field->type == FIELD_WORD)
+        return read_word(&at, record);
     if (field->type == FIELD_WARNINGS)
         return read_warnings(&at, node_get(map, "warning_codes"), value);
     bool list = field->type == FIELD_STRINGS || field->type == FIELD_RECORDS;
@@ -194,7 +208,7 @@ bool schema_read(const struct field *fields, const struct node *map, void *recor
                  struct error *error)
 {
     for (const struct field *field = fields; field->key; field++)
-        if (!read_field(field, map, (char *)record + field->offset, file, error))
+        if (!read_field(field, map, record, file, error))
             return false;
     return true;
 }
@@ -239,9 +253,10 @@ static void write_record(const struct field *field, const void *value, struct tr
     node->last = content.last;
 }
 
-static void write_field(const struct field *field, const void *value, struct tree *tree,
+static void write_field(const struct field *field, const char *record, struct tree *tree,
                         struct node *map)
 {
+    const void *value = record + field->offset;
     switch (field->type) {
     case FIELD_CONSTANT:
         tree_add_string(tree, map, field->key, field->names[0]);
@@ -266,6 +281,12 @@ static void write_field(const struct field *field, const void *value, struct tre
         if (*(const int *)value != ABSENT)
             tree_add_string(tree, map, field->key, field->names[*(const int *)value]);
         break;
+    case FIELD_WORD:
+        if (*(const unsigned *)value != WORD_ABSENT)
+            tree_add_string(tree, map, field->key,
+                            word_text(field->names, *(const unsigned *)value,
+                                      *(const char *const *)(record + field->unknown_offset)));
+        break;
     case FIELD_INLINE:
         schema_write(field->fields, value, tree, map);
         break;
@@ -286,5 +307,5 @@ void schema_write(const struct field *fields, const void *record, struct tree *t
                   struct node *map)
 {
     for (const struct field *field = fields; field->key; field++)
-        write_field(field, (const char *)record + field->offset, tree, map);
+        write_field(field, record, tree, map);
 }

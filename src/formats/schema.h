@@ -11,6 +11,7 @@ enum field_type {
     FIELD_NUMBER,   /* double, not negative */
     FIELD_FLAG,     /* bool, written only when set */
     FIELD_NAME,     /* int, one of `names` */
+    FIELD_WORD,     /* an enum of `names` that is open to other words (model/terms.h) */
     FIELD_STRINGS,  /* string_list */
     FIELD_WARNINGS, /* warning_list, as by schema_write_warnings */
     FIELD_RECORD,   /* a struct, as a map */
@@ -35,12 +36,16 @@ struct field {
     const char *const *names;
     const struct field *fields;
     size_t item_size;
+    size_t unknown_offset; /* of the string that keeps a word that is not among `names` */
 };
 
 #define FIELD(name, kind, record, member, ...)                                         \
     {                                                                                  \
         .key = (name), .type = (kind), .offset = offsetof(record, member), __VA_ARGS__ \
     }
+#define FIELD_ENUM(name, record, member, unknown, table)      \
+    FIELD(name, FIELD_WORD, record, member, .names = (table), \
+          .unknown_offset = offsetof(record, unknown))
 #define FIELD_LIST(name, record, member, table, ...)              \
     FIELD(name, FIELD_RECORDS, record, member, .fields = (table), \
           .item_size = sizeof(*((record *)0)->member.items), __VA_ARGS__)

@@ -175,7 +175,8 @@ const char *advice_for(const struct profile *profile, const struct kernel *kerne
     if (bound == ABSENT)
         return NULL;
     const struct device *device = profile_device_of(profile, kernel);
-    double launch_seconds = kernel->launches > 0 ? kernel->seconds / (double)kernel->launches : NAN;
+    double launch_seconds =
+        kernel->on_device.launches > 0 ? kernel->seconds / (double)kernel->on_device.launches : NAN;
     if (bound == BOUND_NONE && device_is_offload(device) && launch_seconds < BRIEF_LAUNCH_SECONDS)
         return text_format("is far from every roof and runs for only %s, too briefly to fill the "
                            "device: give each launch more work, or fuse kernels.",
@@ -193,5 +194,5 @@ const char *advice_for(const struct profile *profile, const struct kernel *kerne
 double advice_seconds_to_win(const struct kernel *kernel)
 {
     return fmax(kernel->seconds * (1 - 1 / kernel->derived.gain), 0) +
-           fmax(kernel->transfers.seconds, 0);
+           fmax(kernel->on_device.transfers.seconds, 0);
 }

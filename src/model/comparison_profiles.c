@@ -95,7 +95,7 @@ static struct change change_of(struct comparison *comparison, const struct side 
 static uint64_t key_of(const struct kernel *kernel, bool exact)
 {
     const char *slash = kernel->file ? strrchr(kernel->file, '/') : NULL;
-    const char *parts[] = {kernel->name, kernel->kind, kernel->device,
+    const char *parts[] = {kernel->name, kernel_kind_name(kernel), kernel->device,
                            slash ? slash + 1 : kernel->file};
     uint64_t key = 0;
     for (size_t i = 0; i < (exact ? COUNT_OF(parts) : 1); i++)

@@ -41,8 +41,8 @@ static const char *on_roofs(const struct kernel *kernel, const struct device *de
 {
     const struct derived *derived = &kernel->derived;
     const char *how = derived->efficiency >= AT_ROOF ? "at" : "near";
-    double each_seconds = kernel->seconds / (double)kernel->launches;
-    if (device && kernel->launches > 1 && each_seconds < 2 * device->launch_seconds)
+    double each_seconds = kernel->seconds / (double)kernel->on_device.launches;
+    if (device && kernel->on_device.launches > 1 && each_seconds < 2 * device->launch_seconds)
         return text_format(
             "runs for %s, and launching it takes %s: give each launch more work, or fuse kernels.",
             text_duration(each_seconds), text_duration(device->launch_seconds));

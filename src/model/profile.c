@@ -4,6 +4,13 @@
 
 const char *const bound_names[] = {"L1", "L2", "L3", "DRAM", "compute", "none", NULL};
 
+const char *const kernel_kind_names[] = {
+    [KERNEL_FUNCTION] = "function", [KERNEL_LOOP] = "loop",
+    [KERNEL_REGION] = "region",     [KERNEL_OPENCL] = "opencl",
+    [KERNEL_IMPORTED] = "imported", [KERNEL_TRIAL] = "trial",
+    [KERNEL_LAYER] = "layer",       NULL,
+};
+
 static const struct transfers no_transfers = {ABSENT, ABSENT, ABSENT, NAN};
 
 struct kernel kernel_blank(void)
@@ -11,10 +18,9 @@ struct kernel kernel_blank(void)
     struct kernel kernel = {
         .line = ABSENT,
         .offset = ABSENT,
-        .launches = ABSENT,
-        .transfers = no_transfers,
+        .on_device = {.launches = ABSENT, .transfers = no_transfers},
         .samples = ABSENT,
-        .iterations = ABSENT,
+        .loop = {.iterations = ABSENT},
         .entries = ABSENT,
         .imbalance = NAN,
         .work = {.flops = ABSENT, .int8_ops = ABSENT, .instructions = ABSENT},
@@ -50,9 +56,14 @@ struct profile profile_blank(void)
     };
 }
 
+const char *kernel_kind_name(const struct kernel *kernel)
+{
+    return word_text(kernel_kind_names, kernel->kind, kernel->unknown_kind);
+}
+
 bool kernel_is_opencl(const struct kernel *kernel)
 {
-    return text_equal(kernel->kind, KIND_OPENCL);
+    return kernel->kind == KERNEL_OPENCL;
 }
 
 const struct device *profile_device_of(const struct profile *profile, const struct kernel *kernel)

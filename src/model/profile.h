@@ -59,17 +59,47 @@ struct derived {
     struct with_transfers with_transfers;
 };
 
-struct kernel {
-    const char *name, *kind, *file, *module;
-    int64_t line, offset;
-    const char *device;     /* whose roofs it is under; absent for the machine's main one */
+enum kernel_kind {
+    KERNEL_UNSTATED = WORD_ABSENT,
+    KERNEL_UNKNOWN = WORD_UNKNOWN,
+    KERNEL_FUNCTION,
+    KERNEL_LOOP,
+    KERNEL_REGION,
+    KERNEL_OPENCL,
+    KERNEL_IMPORTED, /* from another tool's file */
+    KERNEL_TRIAL,    /* one setting that `tune` tried */
+    KERNEL_LAYER,    /* an operator of a network */
+};
+extern const char *const kernel_kind_names[];
+
+struct kernel_loop {
+    const char *function; /* that it lies in */
+    const char *inlined;  /* the function that it was written in, if another */
+    int64_t iterations;
+};
+
+struct kernel_region {
+    const char *parent; /* a region around this one */
+};
+
+struct kernel_on_device {
     const char *counted_on; /* the device that its counts come from */
     int64_t launches;
-    struct transfers transfers;     /* its share of the copies of the buffers that it uses */
-    const char *function, *inlined; /* that a loop lies in, and that it was written in */
-    const char *parent;             /* a region around this one */
-    int64_t iterations, entries;    /* of a loop; a region has only entries */
-    double imbalance;               /* the busiest rank's time over the mean */
+    struct transfers transfers; /* its share of the copies of the buffers that it uses */
+};
+
+struct kernel {
+    const char *name, *file, *module;
+    int64_t line, offset;
+    const char *device; /* whose roofs it is under; absent for the machine's main one */
+    enum kernel_kind kind;
+    const char *unknown_kind;
+    /* These are no union: imported kernels and trials have launches, and files may mix keys. */
+    struct kernel_loop loop;
+    struct kernel_region region;
+    struct kernel_on_device on_device;
+    int64_t entries;  /* how often a loop or a region was entered */
+    double imbalance; /* the busiest rank's time over the mean */
     struct work work;
     double seconds, cpu_seconds, threads;
     double seconds_spread; /* over repeated runs: (slowest - fastest) / mean */
@@ -130,7 +160,8 @@ struct profile {
 /* Nothing is known of these yet. */
 struct kernel kernel_blank(void);
 struct profile profile_blank(void);
-#define KIND_OPENCL "opencl"
+/* The word for its kind in files, or NULL. */
+const char *kernel_kind_name(const struct kernel *kernel);
 bool kernel_is_opencl(const struct kernel *kernel);
 /* The device whose roofs a kernel is under, or NULL if the machine lacks it. */
 const struct device *profile_device_of(const struct profile *profile, const struct kernel *kernel);

@@ -74,7 +74,8 @@ static void add_transfers(struct projection *projection)
 /* A region's time is already in that of the region around it. */
 static bool adds_to_total(const struct projected_kernel *row)
 {
-    return row->seconds > 0 && !(row->kernel && (row->kernel->parent || row->kernel->rates_only));
+    return row->seconds > 0 &&
+           !(row->kernel && (row->kernel->region.parent || row->kernel->rates_only));
 }
 
 /* A host kernel is offloaded only where that is quicker. */

@@ -43,3 +43,13 @@ enum level {
 extern const char *const precision_names[];
 extern const char *const operation_names[];
 extern const char *const level_names[];
+
+/*
+ * Some keys hold a word from a set that a later release, or a person, may add to. Their enums begin
+ * with these two values, and a word that is not known is kept beside the enum to be shown and
+ * saved.
+ */
+enum { WORD_ABSENT, WORD_UNKNOWN, WORD_FIRST_KNOWN };
+
+/* `names` is indexed by the enum. Returns NULL for an absent word. */
+const char *word_text(const char *const *names, unsigned value, const char *unknown);

@@ -122,7 +122,7 @@ static void derive_rates(struct kernel *kernel, double total_seconds)
         .gflops = finite_or_absent(known(work->flops) / seconds / GIGA),
         .int8_gops = finite_or_absent(known(work->int8_ops) / seconds / GIGA),
         .few_samples = kernel->samples != ABSENT && kernel->samples < SAMPLES_FOR_VERDICT,
-        .trip_count = finite_or_absent(known(kernel->iterations) / known(kernel->entries)),
+        .trip_count = finite_or_absent(known(kernel->loop.iterations) / known(kernel->entries)),
         .bound = ABSENT,
         .efficiency = NAN,
         .gain = NAN,
@@ -138,7 +138,7 @@ static void derive_rates(struct kernel *kernel, double total_seconds)
 
 static void derive_with_transfers(struct kernel *kernel, const struct device *device)
 {
-    const struct transfers *transfers = &kernel->transfers;
+    const struct transfers *transfers = &kernel->on_device.transfers;
     double bytes = known(transfers->bytes_to_device) + known(transfers->bytes_from_device);
     double seconds = bytes > 0 ? kernel->seconds + transfers->seconds : NAN;
     double operations = kernel->rates_withheld ? NAN : known(work_operations(&kernel->work));
@@ -161,7 +161,7 @@ static int level_that_holds(const struct kernel *kernel, const struct device *de
     const struct work *work = &kernel->work;
     double bytes =
         fmax(known(work->bytes_read[LEVEL_DRAM]), known(work->bytes_written[LEVEL_DRAM])) /
-        known(kernel->launches);
+        known(kernel->on_device.launches);
     bool cpu = text_equal(device->kind, "cpu");
     VEC_EACH (cache, device->caches) {
         double copies =
@@ -238,7 +238,7 @@ static const char *above_roof(const struct profile *profile, const struct kernel
 {
     bool below_l1 = kernel->derived.bound > LEVEL_L1 && kernel->derived.bound < LEVEL_COUNT;
     const char *remedy =
-        text_equal(kernel->kind, "imported") || text_equal(profile->machine.source, "datasheet")
+        kernel->kind == KERNEL_IMPORTED || text_equal(profile->machine.source, "datasheet")
             ? "Check its units, precision and threads, and that it ran on this machine"
             : text_format("Run `roofline measure` again on an idle machine, and check that the "
                           "program does the same work in every run%s",

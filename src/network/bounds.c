@@ -23,7 +23,7 @@ static struct kernel kernel_of(const struct estimate *estimate, const struct lay
 {
     struct kernel kernel = kernel_blank();
     kernel.name = row->layer->name;
-    kernel.kind = "layer";
+    kernel.kind = KERNEL_LAYER;
     kernel.module = row->layer->type;
     kernel.work.flops = 0;
     work_add_operations(&kernel.work, row->products);

@@ -7,7 +7,7 @@ static void put_kernel(struct csv_sheet *sheet, const char *source, const struct
     const struct derived *derived = &kernel->derived;
     const struct kernel blank = kernel_blank(), *counted = kernel->rates_only ? &blank : kernel;
     csv_put_text(sheet, "name", kernel->name);
-    csv_put_text(sheet, "kind", kernel->kind);
+    csv_put_text(sheet, "kind", kernel_kind_name(kernel));
     csv_put_text(sheet, "file", kernel->file);
     csv_put_count(sheet, "line", kernel->line);
     csv_put_number(sheet, "seconds", counted->seconds);
@@ -31,11 +31,11 @@ static void put_kernel(struct csv_sheet *sheet, const char *source, const struct
     csv_put_number(sheet, "ideal_seconds", kernel->rates_only ? NAN : derived->ideal_seconds);
     csv_put_text(sheet, "source", source);
     csv_put_text(sheet, "device", kernel->device);
-    csv_put_count(sheet, "launches", kernel->launches);
-    csv_put_count(sheet, "bytes_to_device", kernel->transfers.bytes_to_device);
-    csv_put_count(sheet, "bytes_from_device", kernel->transfers.bytes_from_device);
-    csv_put_count(sheet, "transfers", kernel->transfers.count);
-    csv_put_number(sheet, "transfer_seconds", kernel->transfers.seconds);
+    csv_put_count(sheet, "launches", kernel->on_device.launches);
+    csv_put_count(sheet, "bytes_to_device", kernel->on_device.transfers.bytes_to_device);
+    csv_put_count(sheet, "bytes_from_device", kernel->on_device.transfers.bytes_from_device);
+    csv_put_count(sheet, "transfers", kernel->on_device.transfers.count);
+    csv_put_number(sheet, "transfer_seconds", kernel->on_device.transfers.seconds);
     csv_end_row(sheet);
 }
 

@@ -13,15 +13,16 @@ static void add_row(struct table *table, const struct kernel *kernel, bool every
     table_add_cell(table,
                    names_abbreviate(kernel->name, everything ? 2 * NAME_COLUMNS : NAME_COLUMNS));
     table_add_cell(table, text_shorten(kernel->device ? kernel->device : "", 16));
-    table_add_cell(table, cell_count((double)kernel->launches));
+    table_add_cell(table, cell_count((double)kernel->on_device.launches));
     table_add_cell(table, cell_time(kernel->seconds));
     table_add_cell(table, cell_number(derived->gflops));
     table_add_cell(table, cell_number(derived->intensity[LEVEL_DRAM]));
     table_add_cell(table, cell_number(derived->gbytes_per_s[LEVEL_DRAM]));
     table_add_cell(table, cell_limit(derived));
     table_add_cell(table, cell_factor(derived->gain < 1 ? 1 : derived->gain));
-    table_add_cell(table,
-                   kernel->transfers.count > 0 ? cell_time(kernel->transfers.seconds) : NULL);
+    table_add_cell(table, kernel->on_device.transfers.count > 0
+                              ? cell_time(kernel->on_device.transfers.seconds)
+                              : NULL);
     table_add_cell(table, cell_number(derived->with_transfers.gflops));
 }
 
@@ -77,8 +78,8 @@ void view_device_method(const struct profile *profile, enum table_style style, F
     const struct kernel *any = NULL, *counted = NULL;
     VEC_EACH (kernel, profile->kernels) {
         any = kernel_is_opencl(kernel) ? kernel : any;
-        if (kernel->counted_on && !kernel->counts_given &&
-            (!counted || !text_equal(kernel->counted_on, kernel->device)))
+        if (kernel->on_device.counted_on && !kernel->counts_given &&
+            (!counted || !text_equal(kernel->on_device.counted_on, kernel->device)))
             counted = kernel;
     }
     if (!any)
@@ -87,8 +88,8 @@ void view_device_method(const struct profile *profile, enum table_style style, F
         !counted
             ? ""
             : text_format("; FLOPs and distinct buffer bytes (compulsory traffic) counted on %s%s",
-                          counted->counted_on,
-                          text_equal(counted->counted_on, counted->device)
+                          counted->on_device.counted_on,
+                          text_equal(counted->on_device.counted_on, counted->device)
                               ? ""
                               : text_format(", a CPU device standing in for %s", counted->device));
     table_print_line(text_format("OpenCL: times from the device's events%s.", counts), style, out);

@@ -32,12 +32,12 @@ static int shown_level(const struct profile *profile)
 
 static const char *where(const struct kernel *kernel)
 {
-    if (kernel->parent)
-        return text_format("in %s", text_shorten(kernel->parent, 25));
+    if (kernel->region.parent)
+        return text_format("in %s", text_shorten(kernel->region.parent, 25));
     if (isfinite(kernel->derived.trip_count))
         return text_format("%.0f trips%s%s", kernel->derived.trip_count,
-                           kernel->inlined ? ", in " : "",
-                           kernel->inlined ? names_abbreviate(kernel->function, 16) : "");
+                           kernel->loop.inlined ? ", in " : "",
+                           kernel->loop.inlined ? names_abbreviate(kernel->loop.function, 16) : "");
     if (kernel->file && kernel->line > 0)
         return text_format("%s:%lld", text_shorten(path_base(kernel->file), 28),
                            (long long)kernel->line);
@@ -118,7 +118,7 @@ static int most_to_win_first(const void *a, const void *b)
 
 static double seconds_with_transfers(const struct kernel *kernel)
 {
-    return fmax(kernel->seconds, 0) + fmax(kernel->transfers.seconds, 0);
+    return fmax(kernel->seconds, 0) + fmax(kernel->on_device.transfers.seconds, 0);
 }
 
 static void print_advice(const struct profile *profile, bool everything, enum table_style style,

@@ -42,8 +42,8 @@ static double clamped_log(double value, double least, double most)
 static double footprint_bytes(const struct kernel *kernel, const struct device *device)
 {
     const int64_t *bytes = kernel->work.bytes;
-    if (kernel->launches > 0)
-        return known(bytes[LEVEL_DRAM]) / (double)kernel->launches;
+    if (kernel->on_device.launches > 0)
+        return known(bytes[LEVEL_DRAM]) / (double)kernel->on_device.launches;
     if (!device || bytes[LEVEL_DRAM] == ABSENT)
         return NAN;
     double size = NAN, above = known(bytes[LEVEL_L1]);

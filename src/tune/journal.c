@@ -77,7 +77,7 @@ void journal_add_counts(struct journal *journal, const struct setting *setting,
                         struct kernel counts)
 {
     counts.name = grid_label(&journal->problem.grid, setting);
-    counts.kind = "trial";
+    counts.kind = KERNEL_TRIAL;
     VEC_PUSH(journal->profile.kernels, counts);
     journal_derive(journal);
 }

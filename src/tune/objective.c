@@ -18,13 +18,14 @@ static void add(struct kernel *sum, const struct kernel *part)
 {
     work_add(&sum->work, &part->work);
     work_add_count(&sum->samples, part->samples);
-    work_add_count(&sum->launches, part->launches);
+    work_add_count(&sum->on_device.launches, part->on_device.launches);
     sum->seconds = fmax(sum->seconds, 0) + fmax(part->seconds, 0);
     if (!isnan(part->cpu_seconds))
         sum->cpu_seconds = fmax(sum->cpu_seconds, 0) + part->cpu_seconds;
     sum->threads = sum->cpu_seconds / sum->seconds;
     sum->device = part->device;
     sum->kind = part->kind;
+    sum->unknown_kind = part->unknown_kind;
     sum->rates_withheld |= part->rates_withheld;
 }
 
@@ -33,7 +34,7 @@ bool objective_find(const struct profile *profile, const char *name, struct kern
     *sum = kernel_blank();
     bool offloads = false;
     VEC_EACH (kernel, profile->kernels)
-        offloads |= text_equal(kernel->kind, KIND_OPENCL);
+        offloads |= kernel->kind == KERNEL_OPENCL;
     /* The work of a host and a device together lies under no one roof. */
     if (!name && offloads)
         sum->seconds = profile->total.seconds;

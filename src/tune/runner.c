@@ -265,7 +265,7 @@ static bool run_and_read(const struct attempt *attempt, bool profiled, struct bu
         ok = explain_failure(attempt);
     if (ok && goes_on(attempt)) {
         measurement->seconds = profiled ? objective.seconds : step.outcome.seconds;
-        measurement->samples = text_equal(objective.kind, "region") ? ABSENT : objective.samples;
+        measurement->samples = objective.kind == KERNEL_REGION ? ABSENT : objective.samples;
         runner->has_seen_kernel |= profiled;
         if (is_baseline(attempt))
             runner->baseline_seconds = step.outcome.seconds;

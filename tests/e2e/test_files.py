@@ -262,3 +262,14 @@ def test_long_names_that_differ_only_in_their_templates_are_told_apart(bare):
     for command in ["report"], ["compare", "points.csv"], ["project", "--to", "a100"]:
         table = bare.roofline(*command, "points.csv").stdout
         assert "_kernel<…AddFunctor…>" in table and "_kernel<…ScaleFunctor…>" in table
+
+
+def test_a_kernel_of_an_unknown_kind_keeps_its_word_and_the_keys_of_every_kind(bare):
+    mixed = {"name": "k", "kind": "wavefront", "function": "f", "inlined": "g", "iterations": 8}
+    mixed |= {"entries": 2, "parent": "p", "counted_on": "cpu", "launches": 3}
+    bare.write("p.yaml", json.dumps({"kernels": [mixed, {"name": "plain"}]}))
+    kernels = json.loads(bare.roofline("report", "p.yaml", "--format", "json").stdout)["kernels"]
+    assert_contains(kernels[0], mixed)
+    assert "kind" not in kernels[1]
+    table = bare.roofline("report", "p.yaml", "--format", "csv").stdout
+    assert [row["kind"] for row in csv.DictReader(io.StringIO(table))] == ["wavefront", ""]

@@ -6,9 +6,7 @@ import re
 import pytest
 import yaml
 
-from harness import ROOT
-
-FIXTURES = ROOT / "tests" / "fixtures"
+from harness import FIXTURES, ROOT
 
 
 def documented_codes():

@@ -106,7 +106,7 @@ bool import_finish_profile(struct document *document, const char *backend, struc
     if (!profile->name)
         profile->name = text_valid_utf8(path_with_extension(path_base(document->path), ""));
     VEC_EACH (kernel, profile->kernels) {
-        kernel->kind = "imported";
+        kernel->kind = KERNEL_IMPORTED;
         kernel->offset = kernel - profile->kernels.items;
     }
     VEC_SORT(profile->kernels, most_time_first);

@@ -85,7 +85,7 @@ static bool convert(const struct ncu_kernel *source, struct kernel *kernel)
     double all = 0;
     kernel->name = source->name;
     kernel->device = "gpu";
-    kernel->launches = source->launches;
+    kernel->on_device.launches = source->launches;
     kernel->seconds = source->seconds;
     /* Without the bulk of its work, a verdict on the rest would mislead. */
     kernel->rates_withheld = source->tensor_uncounted;

@@ -150,7 +150,7 @@ static bool set_counts(figures values, struct kernel *kernel)
               import_count(*values[ROLE_INT8_OPS], &work->int8_ops) &&
               import_count(*values[ROLE_INSTRUCTIONS], &work->instructions) &&
               import_count(*values[ROLE_SAMPLES], &kernel->samples) &&
-              import_count(*values[ROLE_LAUNCHES], &kernel->launches) &&
+              import_count(*values[ROLE_LAUNCHES], &kernel->on_device.launches) &&
               import_count(*values[ROLE_LINE], &kernel->line);
     for (int level = 0; level < LEVEL_COUNT; level++)
         ok = ok && import_count(values[ROLE_BYTES][level], &work->bytes[level]) &&

@@ -48,10 +48,10 @@ static void replace_work(struct kernel *kernel, const struct work *work, struct 
     work_add(&kernel->work, work);
     kernel->counts_given = true;
     if (work->flops != ABSENT && !method->flops)
-        method->flops = "given";
+        method->flops = PROVENANCE_GIVEN;
     for (int level = 0; level < LEVEL_COUNT; level++)
         if (work->bytes[level] != ABSENT && !method->bytes[level])
-            method->bytes[level] = "given";
+            method->bytes[level] = PROVENANCE_GIVEN;
 }
 
 void given_apply(const struct profile *given, struct profile *profile)

@@ -12,7 +12,7 @@
 
 static void differ(struct profile *profile, const char *how)
 {
-    profile->runs_match = "differs";
+    profile->runs_match = RUNS_DIFFER;
     warnings_add(&profile->warnings, WARNING_RUNS_DIFFER,
                  "The two runs differ: %s. Rates that would mix the time of one with the "
                  "counts of the other are withheld. "
@@ -107,7 +107,7 @@ void match_runs(const struct recording *recording, struct profile *profile)
         difference =
             text_format("the first launched %s and the counted one %lld",
                         text_count(launches, "OpenCL kernel"), (long long)counted_launches);
-    profile->runs_match = "consistent";
+    profile->runs_match = RUNS_CONSISTENT;
     if (difference)
         differ(profile, difference);
     profile->total.rates_withheld = difference;

@@ -147,8 +147,9 @@ static void write_machine(const struct site *site, FILE *out)
                out);
     write_fact("Host", machine->host, out);
     write_fact("Governor", host ? machine->governor : NULL, out);
-    write_fact("Figures", machine->noisy ? "measured while the machine was busy" : machine->source,
-               out);
+    write_fact(
+        "Figures",
+        machine->noisy ? "measured while the machine was busy" : machine_source_name(machine), out);
     write_fact("Reference", machine->reference, out);
     write_fact("Datasheet", device->datasheet_name, out);
     write_fact("Date", machine->date, out);
@@ -179,13 +180,15 @@ static void write_method(const struct scene *scene, const struct document *docum
     write_fact("Times",
                profile->bounds ? "bounds that were worked out, not measurements"
                : method->time && method->sample_hz > 0
-                   ? text_format("%s at %.0f Hz", method->time, method->sample_hz)
-                   : method->time,
+                   ? text_format("%s at %.0f Hz", method_time_name(method), method->sample_hz)
+                   : method_time_name(method),
                out);
-    write_fact("FLOPs", method->flops, out);
+    write_fact("FLOPs", method_flops_name(method), out);
     for (int level = 0; level < LEVEL_COUNT; level++)
-        write_fact(text_format("%s bytes", level_names[level]), method->bytes[level], out);
-    write_fact("Runs compared", profile->runs_match, out);
+        write_fact(text_format("%s bytes", level_names[level]), method_bytes_name(method, level),
+                   out);
+    write_fact("Runs compared",
+               word_text(runs_match_names, profile->runs_match, profile->unknown_runs_match), out);
     write_fact("File", document->path ? path_base(document->path) : NULL, out);
     fputs("</dl></section>\n", out);
 }

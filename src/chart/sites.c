@@ -15,7 +15,8 @@ static const struct machine *machine_of(const struct site *site)
 static bool same_machine(const struct machine *a, const struct machine *b)
 {
     return a == b || ((a->hardware_id || a->name) && text_equal(a->hardware_id, b->hardware_id) &&
-                      text_equal(a->source, b->source) && text_equal(a->name, b->name));
+                      text_equal(machine_source_name(a), machine_source_name(b)) &&
+                      text_equal(a->name, b->name));
 }
 
 static int find_device(const struct scene *scene, const struct machine *machine, const char *id)
@@ -210,8 +211,8 @@ bool sites_settle(struct scene *scene, struct error *error)
 
 const char *site_source(const struct site *site)
 {
-    const char *source = machine_of(site)->source;
-    return !source || text_equal(source, "measured") ? NULL : text_shorten(source, 16);
+    const struct machine *machine = machine_of(site);
+    return machine_is_measured(machine) ? NULL : text_shorten(machine_source_name(machine), 16);
 }
 
 const char *site_description(const struct site *site)

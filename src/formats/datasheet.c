@@ -123,7 +123,7 @@ bool datasheet_read(const struct node *root, const char *path, struct machine *m
         return false;
     machine->name =
         sheet.name ? sheet.name : text_valid_utf8(path_with_extension(path_base(path), ""));
-    machine->source = "datasheet";
+    machine->source = MACHINE_DATASHEET;
     machine->reference = sheet.reference;
     VEC_PUSH(machine->devices, device_blank(kinds[sheet.kind]));
     struct device *device = machine->devices.items;

@@ -169,14 +169,13 @@ static bool read_any(const char *text, struct document *document, struct error *
 /* These words are compared all over, so they lose any capitals that a person gave them. */
 static void settle_case(const char **word)
 {
-    static const char *const words[] = {"measured", "datasheet", "imported", "cpu", "gpu", NULL};
+    static const char *const words[] = {"cpu", "gpu", NULL};
     int known = *word ? text_find(*word, words) : -1;
     *word = known < 0 ? *word : words[known];
 }
 
 static void settle_keywords(struct profile *profile)
 {
-    settle_case(&profile->machine.source);
     VEC_EACH (device, profile->machine.devices) {
         settle_case(&device->id);
         settle_case(&device->kind);

@@ -114,7 +114,7 @@ const struct field machine_fields[] = {
     {.key = "format", .type = FIELD_CONSTANT, .names = format},
     FIELD("name", FIELD_STRING, struct machine, name),
     FIELD("tool_version", FIELD_STRING, struct machine, tool_version),
-    FIELD("source", FIELD_STRING, struct machine, source),
+    FIELD_ENUM("source", struct machine, source, unknown_source, machine_source_names),
     FIELD("reference", FIELD_STRING, struct machine, reference),
     FIELD("host", FIELD_STRING, struct machine, host),
     FIELD("cpu", FIELD_STRING, struct machine, cpu),

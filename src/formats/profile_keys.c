@@ -13,7 +13,6 @@
 
 PER_LEVEL(level_counts, FIELD_COUNT, int64_t);
 PER_LEVEL(level_numbers, FIELD_NUMBER, double);
-PER_LEVEL(level_strings, FIELD_STRING, const char *);
 
 static const struct field mix_fields[] = {
     FIELD("precision", FIELD_NAME, struct mix_entry, precision, .names = precision_names),
@@ -132,10 +131,19 @@ static const struct field remainder_fields[] = {
     {0},
 };
 
+static const struct field bytes_method_fields[] = {
+    FIELD_ENUM("L1", struct method, bytes[LEVEL_L1], unknown_bytes[LEVEL_L1], provenance_names),
+    FIELD_ENUM("L2", struct method, bytes[LEVEL_L2], unknown_bytes[LEVEL_L2], provenance_names),
+    FIELD_ENUM("L3", struct method, bytes[LEVEL_L3], unknown_bytes[LEVEL_L3], provenance_names),
+    FIELD_ENUM("DRAM", struct method, bytes[LEVEL_DRAM], unknown_bytes[LEVEL_DRAM],
+               provenance_names),
+    {0},
+};
+
 static const struct field method_fields[] = {
-    FIELD("time", FIELD_STRING, struct method, time),
-    FIELD("flops", FIELD_STRING, struct method, flops),
-    FIELD("bytes", FIELD_RECORD, struct method, bytes, .fields = level_strings),
+    FIELD_ENUM("time", struct method, time, unknown_time, provenance_names),
+    FIELD_ENUM("flops", struct method, flops, unknown_flops, provenance_names),
+    {.key = "bytes", .type = FIELD_RECORD, .fields = bytes_method_fields},
     FIELD("sampler", FIELD_STRING, struct method, sampler),
     FIELD("sample_hz", FIELD_NUMBER, struct method, sample_hz),
     FIELD("count_samples", FIELD_COUNT, struct method, count_samples),
@@ -172,7 +180,7 @@ const struct field profile_fields[] = {
     FIELD("opencl", FIELD_RECORD, struct profile, offload, .fields = offload_fields),
     FIELD_LIST("kernels", struct profile, kernels, kernel_fields,
                .flags = FIELD_REQUIRED | FIELD_ALWAYS),
-    FIELD("runs_match", FIELD_STRING, struct profile, runs_match),
+    FIELD_ENUM("runs_match", struct profile, runs_match, unknown_runs_match, runs_match_names),
     FIELD("warnings", FIELD_WARNINGS, struct profile, warnings),
     {0},
 };

@@ -31,7 +31,7 @@ struct machine measure_describe_host(const struct topology *topology)
         .hardware_id = topology->hardware_id,
         .date = clock_date(),
         .tool_version = ROOFLINE_VERSION,
-        .source = "measured",
+        .source = MACHINE_MEASURED,
         .governor = topology_governor(topology),
         .huge_pages = huge_page_setting(),
         .topology = {MAX(topology->packages, 1), topology->nodes, topology->cores,

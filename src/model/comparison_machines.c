@@ -128,12 +128,7 @@ static size_t compare_devices(const struct device *old, const struct device *new
 
 static bool is_datasheet(const struct machine *machine)
 {
-    return text_equal(machine->source, "datasheet");
-}
-
-static bool is_measured(const struct machine *machine)
-{
-    return !machine->source || text_equal(machine->source, "measured");
+    return machine->source == MACHINE_DATASHEET;
 }
 
 /* Between tools, ids mean nothing: a GPU's datasheet is for every GPU of a measured machine. */
@@ -167,9 +162,10 @@ bool comparison_of_machines(const struct machine *old, const struct machine *new
     if (is_datasheet(new))
         warnings_add(&comparison->warnings, WARNING_DATASHEETS_ONLY,
                      "Both sides are datasheet figures, not measurements.");
-    bool alike = (is_measured(old) && is_measured(new)) ||
-                 (!is_datasheet(old) && text_equal(old->source, new->source) &&
-                  text_equal(old->reference, new->reference));
+    bool alike =
+        (machine_is_measured(old) && machine_is_measured(new)) ||
+        (!is_datasheet(old) && text_equal(machine_source_name(old), machine_source_name(new)) &&
+         text_equal(old->reference, new->reference));
     bool several = old->devices.count > 1 || new->devices.count > 1, paired = false;
     size_t common = 0;
     VEC_EACH (device, new->devices)

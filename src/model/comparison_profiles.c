@@ -271,7 +271,7 @@ static void add_warnings(const struct side sides[2], struct comparison *comparis
             warnings_add(&comparison->warnings, WARNING_PROFILES_DIFFER,
                          "The two profiles differ in %s.", difference->what);
     for (int i = 0; i < 2; i++)
-        if (sides[i].profile->unverified || text_equal(sides[i].profile->runs_match, "differs"))
+        if (sides[i].profile->unverified || sides[i].profile->runs_match == RUNS_DIFFER)
             warnings_add(&comparison->warnings, WARNING_COUNTS_IN_DOUBT,
                          "The counts of %s are in doubt; `roofline report` says why.",
                          sides[i].name);

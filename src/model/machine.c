@@ -3,6 +3,14 @@
 #include "util/stats.h"
 #include "util/text.h"
 
+const char *const machine_source_names[] = {
+    [MACHINE_MEASURED] = "measured",
+    [MACHINE_DATASHEET] = "datasheet",
+    [MACHINE_IMPORTED] = "imported",
+    [MACHINE_SCALED] = "scaled",
+    NULL,
+};
+
 struct machine machine_blank(void)
 {
     return (struct machine){.topology = {ABSENT, ABSENT, ABSENT, ABSENT, NULL, NAN},
@@ -41,6 +49,16 @@ struct memory_ceiling memory_ceiling_of_rate(int level, double gbytes_per_s)
 {
     return (struct memory_ceiling){level, NULL,   {ABSENT}, bare_rate(gbytes_per_s), NAN, NAN,
                                    NAN,   ABSENT, ABSENT};
+}
+
+const char *machine_source_name(const struct machine *machine)
+{
+    return word_text(machine_source_names, machine->source, machine->unknown_source);
+}
+
+bool machine_is_measured(const struct machine *machine)
+{
+    return machine->source == MACHINE_MEASURED || machine->source == MACHINE_UNSTATED;
 }
 
 const struct device *machine_device(const struct machine *machine, const char *id)

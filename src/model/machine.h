@@ -90,10 +90,22 @@ struct machine_topology {
     double cpu_quota; /* in CPUs */
 };
 
+/* Where a machine's ceilings come from. */
+enum machine_source {
+    MACHINE_UNSTATED = WORD_ABSENT, /* which is taken as measured */
+    MACHINE_UNKNOWN = WORD_UNKNOWN,
+    MACHINE_MEASURED,
+    MACHINE_DATASHEET,
+    MACHINE_IMPORTED,
+    MACHINE_SCALED, /* measured, and then changed by --scale */
+};
+extern const char *const machine_source_names[];
+
 struct machine {
     const char *name, *host, *cpu, *date, *tool_version;
     const char *hardware_id; /* equal for machines of the same make */
-    const char *source;      /* "measured", "datasheet" or "imported" */
+    enum machine_source source;
+    const char *unknown_source;
     const char *reference;   /* the document or the tool that the figures come from */
     const char *governor, *huge_pages;
     struct machine_topology topology;
@@ -111,6 +123,10 @@ struct memory_ceiling memory_ceiling_of_rate(int level, double gbytes_per_s);
 
 /* Sorts the windows' rates. With none, nothing is known. */
 struct rate rate_of_windows(double *rates, size_t count);
+
+/* The word for its source in files, or NULL. */
+const char *machine_source_name(const struct machine *machine);
+bool machine_is_measured(const struct machine *machine);
 
 /* The device of this id, or NULL. With no id, the main one. */
 const struct device *machine_device(const struct machine *machine, const char *id);

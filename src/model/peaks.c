@@ -58,7 +58,7 @@ const char *peaks_title(const struct machine *machine, const struct device *devi
     const char *title = machine->name ? machine->name : "an unnamed machine";
     if (device && device != machine_main_device(machine))
         title = text_format("%s of %s", device->name ? device->name : device->id, title);
-    return machine->source && !text_equal(machine->source, "measured")
-               ? text_format("%s (%s figures)", title, machine->source)
+    return !machine_is_measured(machine)
+               ? text_format("%s (%s figures)", title, machine_source_name(machine))
                : title;
 }

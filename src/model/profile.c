@@ -11,6 +11,29 @@ const char *const kernel_kind_names[] = {
     [KERNEL_LAYER] = "layer",       NULL,
 };
 
+const char *const provenance_names[] = {
+    [PROVENANCE_COUNTED] = "counted",
+    [PROVENANCE_MODELLED] = "modelled",
+    [PROVENANCE_GIVEN] = "given",
+    [PROVENANCE_SAMPLED] = "sampled",
+    [PROVENANCE_SAMPLED_WHILE_COUNTING] = "sampled while counting",
+    [PROVENANCE_SAMPLED_WIDTHS_ESTIMATED] = "sampled, widths estimated",
+    [PROVENANCE_SAMPLED_READS_ONLY] = "sampled, reads only",
+    [PROVENANCE_MULTIPLEXED] = "sampled, multiplexed",
+    [PROVENANCE_MULTIPLEXED_WIDTHS_ESTIMATED] = "sampled, multiplexed, widths estimated",
+    [PROVENANCE_MULTIPLEXED_READS_ONLY] = "sampled, multiplexed, reads only",
+    [PROVENANCE_BOUND] = "bound",
+    [PROVENANCE_COUNTED_FROM_SHAPES] = "counted from shapes",
+    [PROVENANCE_COMPULSORY] = "compulsory",
+    NULL,
+};
+
+const char *const runs_match_names[] = {
+    [RUNS_CONSISTENT] = "consistent",
+    [RUNS_DIFFER] = "differs",
+    NULL,
+};
+
 static const struct transfers no_transfers = {ABSENT, ABSENT, ABSENT, NAN};
 
 struct kernel kernel_blank(void)
@@ -59,6 +82,21 @@ struct profile profile_blank(void)
 const char *kernel_kind_name(const struct kernel *kernel)
 {
     return word_text(kernel_kind_names, kernel->kind, kernel->unknown_kind);
+}
+
+const char *method_time_name(const struct method *method)
+{
+    return word_text(provenance_names, method->time, method->unknown_time);
+}
+
+const char *method_flops_name(const struct method *method)
+{
+    return word_text(provenance_names, method->flops, method->unknown_flops);
+}
+
+const char *method_bytes_name(const struct method *method, int level)
+{
+    return word_text(provenance_names, method->bytes[level], method->unknown_bytes[level]);
 }
 
 bool kernel_is_opencl(const struct kernel *kernel)

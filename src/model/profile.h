@@ -117,9 +117,38 @@ struct remainder {
     int64_t waiting_bytes;       /* L1 traffic of spinning threads, left out of the total */
 };
 
-/* How each kind of figure was got. */
+/* How a figure was got. */
+enum provenance {
+    PROVENANCE_ABSENT = WORD_ABSENT,
+    PROVENANCE_UNKNOWN = WORD_UNKNOWN,
+    PROVENANCE_COUNTED,
+    PROVENANCE_MODELLED,
+    PROVENANCE_GIVEN, /* by the user */
+    PROVENANCE_SAMPLED,
+    PROVENANCE_SAMPLED_WHILE_COUNTING,   /* a time from the slower, translated run */
+    PROVENANCE_SAMPLED_WIDTHS_ESTIMATED, /* loads and stores, times their likely width */
+    PROVENANCE_SAMPLED_READS_ONLY,       /* traffic without its write-backs */
+    PROVENANCE_MULTIPLEXED,              /* these three are sampled too, for a part of the run */
+    PROVENANCE_MULTIPLEXED_WIDTHS_ESTIMATED,
+    PROVENANCE_MULTIPLEXED_READS_ONLY,
+    PROVENANCE_BOUND,               /* a least time that was worked out */
+    PROVENANCE_COUNTED_FROM_SHAPES, /* of a network's tensors */
+    PROVENANCE_COMPULSORY,          /* each tensor moves once */
+};
+extern const char *const provenance_names[];
+
+/* Whether the timed run and the counted run did the same work. */
+enum runs_match {
+    RUNS_NOT_COMPARED = WORD_ABSENT,
+    RUNS_UNKNOWN = WORD_UNKNOWN,
+    RUNS_CONSISTENT,
+    RUNS_DIFFER,
+};
+extern const char *const runs_match_names[];
+
 struct method {
-    const char *time, *flops, *bytes[LEVEL_COUNT];
+    enum provenance time, flops, bytes[LEVEL_COUNT];
+    const char *unknown_time, *unknown_flops, *unknown_bytes[LEVEL_COUNT];
     const char *sampler;
     double sample_hz;
     int64_t runs, timing_runs;
@@ -153,7 +182,8 @@ struct profile {
     struct remainder remainder;
     struct offload offload;
     VEC(struct kernel) kernels;
-    const char *runs_match;
+    enum runs_match runs_match;
+    const char *unknown_runs_match;
     warning_list warnings;
 };
 
@@ -162,6 +192,10 @@ struct kernel kernel_blank(void);
 struct profile profile_blank(void);
 /* The word for its kind in files, or NULL. */
 const char *kernel_kind_name(const struct kernel *kernel);
+/* Likewise for how a figure was got. */
+const char *method_time_name(const struct method *method);
+const char *method_flops_name(const struct method *method);
+const char *method_bytes_name(const struct method *method, int level);
 bool kernel_is_opencl(const struct kernel *kernel);
 /* The device whose roofs a kernel is under, or NULL if the machine lacks it. */
 const struct device *profile_device_of(const struct profile *profile, const struct kernel *kernel);

@@ -164,7 +164,7 @@ static void warn_of_row(struct projection *projection, const struct projected_ke
             "The target has no DRAM ceiling, so its memory is taken to cost nothing.");
     warn_if(projection,
             has_dram && row->cores != ABSENT && row->cores < target->machine->topology.cores &&
-                text_equal(target->machine->source, "datasheet"),
+                target->machine->source == MACHINE_DATASHEET,
             WARNING_WHOLE_PROCESSOR_BANDWIDTH,
             "A datasheet gives the whole processor's bandwidth, which a few cores cannot draw. "
             "Kernels on fewer than all cores will be slower than shown if they wait for memory.");

@@ -17,6 +17,7 @@ struct machine scale_copy(const struct machine *machine)
     struct machine copy = machine_blank();
     copy.name = machine->name;
     copy.source = machine->source;
+    copy.unknown_source = machine->unknown_source;
     copy.topology = machine->topology;
     VEC_EACH (device, machine->devices) {
         struct device twin = device_blank(device->id);
@@ -87,7 +88,7 @@ bool scale_machine(struct machine *machine, const char *name, double factor)
     machine->name =
         text_format("%s, %s x%g", machine->name ? machine->name : "Machine", name, factor);
     machine->hardware_id = NULL; /* no real host has these ceilings */
-    if (!machine->source || text_equal(machine->source, "measured"))
-        machine->source = "scaled";
+    if (machine_is_measured(machine))
+        machine->source = MACHINE_SCALED;
     return true;
 }

@@ -238,7 +238,7 @@ static const char *above_roof(const struct profile *profile, const struct kernel
 {
     bool below_l1 = kernel->derived.bound > LEVEL_L1 && kernel->derived.bound < LEVEL_COUNT;
     const char *remedy =
-        kernel->kind == KERNEL_IMPORTED || text_equal(profile->machine.source, "datasheet")
+        kernel->kind == KERNEL_IMPORTED || profile->machine.source == MACHINE_DATASHEET
             ? "Check its units, precision and threads, and that it ran on this machine"
             : text_format("Run `roofline measure` again on an idle machine, and check that the "
                           "program does the same work in every run%s",

@@ -51,9 +51,9 @@ struct profile bounds_profile(const struct estimate *estimate)
     profile.tool_version = ROOFLINE_VERSION;
     profile.backend = "model";
     profile.bounds = true;
-    profile.method.time = "bound";
-    profile.method.flops = "counted from shapes";
-    profile.method.bytes[LEVEL_DRAM] = "compulsory";
+    profile.method.time = PROVENANCE_BOUND;
+    profile.method.flops = PROVENANCE_COUNTED_FROM_SHAPES;
+    profile.method.bytes[LEVEL_DRAM] = PROVENANCE_COMPULSORY;
     profile.machine = *estimate->settings.machine;
     VEC_EACH (row, estimate->layers) {
         if (row->layer->omission || row->layer->is_view)

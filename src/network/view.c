@@ -87,7 +87,7 @@ static void print_latencies(const struct page *page)
     say(page,
         text_format("The longest chain has %.0f dependent operations%s", estimate->dataflow_depth,
                     !isnan(estimate->seconds[LATENCY_DATAFLOW]) ? "."
-                    : text_equal(estimate->settings.machine->source, "measured") &&
+                    : estimate->settings.machine->source == MACHINE_MEASURED &&
                             !device_is_offload(estimate->settings.device)
                         ? ", but this machine's file has no FMA latency: measure it again."
                         : ", but this device's FMA latency is not known."));

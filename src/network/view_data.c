@@ -71,7 +71,7 @@ static void add_conditions(struct tree *tree, struct node *root, const struct es
     tree_add_count(tree, root, "opset", estimate->network->opset);
     struct node *machine = tree_add(tree, root, "machine", NODE_MAP);
     tree_view_string(tree, machine, "name", settings->machine->name);
-    tree_view_string(tree, machine, "source", settings->machine->source);
+    tree_view_string(tree, machine, "source", machine_source_name(settings->machine));
     tree_view_string(tree, root, "device", settings->device->id);
     if (!peaks_are_whole(settings->device))
         tree_add_count(tree, root, "threads", settings->cores);

@@ -84,7 +84,7 @@ static void describe(const struct job *job, const struct timing *first, struct p
     profile->backend_reason = choice->reason;
     profile->nodes = ABSENT;
     profile->method = (struct method){
-        .time = "sampled",
+        .time = PROVENANCE_SAMPLED,
         .sampler = first->sampler,
         .sample_hz = first->sampler ? 1 / samples_period(&first->samples) : NAN,
         .runs = job->runs,
@@ -160,7 +160,7 @@ static bool check_outcome(struct job *job, const struct outcome *outcome, bool h
         error_set(job->error, status, "%s %s%s. %s", program, outcome_describe(outcome),
                   has_counts ? "" : ", so it was not run again", kept);
     } else if (status) {
-        job->profile->runs_match = "differs";
+        job->profile->runs_match = RUNS_DIFFER;
         error_set(job->error, status,
                   "%s succeeded, but on run %d it %s. If it cannot run twice in a row, use "
                   "--single-run or --prepare. " KEPT,

@@ -82,7 +82,7 @@ static void put_ceilings(struct csv_sheet *sheet, struct origin origin,
 static void put_machine(struct csv_sheet *sheet, const struct document *document)
 {
     const struct machine *machine = &document->profile.machine;
-    const char *type = machine->source ? machine->source : "measured";
+    const char *type = machine->source ? machine_source_name(machine) : "measured";
     VEC_EACH (device, machine->devices) {
         put_ceilings(sheet, (struct origin){document->path, device->id, type}, &device->measured);
         put_ceilings(sheet, (struct origin){document->path, device->id, "ideal"}, &device->ideal);

@@ -193,7 +193,7 @@ static void print_latencies(const struct device *device, enum table_style style,
 static const char *title_of(const struct machine *machine, const struct device *device)
 {
     const char *title = machine->name ? machine->name : "Machine";
-    bool measured = !machine->source || text_equal(machine->source, "measured");
+    bool measured = machine_is_measured(machine);
     if (device->driver && device->name)
         title = text_format("%s: %s", device->id, device->name);
     else if (machine->devices.count > 1 && !text_equal(device->id, "cpu"))
@@ -201,7 +201,7 @@ static const char *title_of(const struct machine *machine, const struct device *
     if (isfinite(device->clock_ghz))
         title =
             text_format("%s, %.2f GHz%s", title, device->clock_ghz, measured ? " under load" : "");
-    return measured ? title : text_format("%s (%s figures)", title, machine->source);
+    return measured ? title : text_format("%s (%s figures)", title, machine_source_name(machine));
 }
 
 void view_machine(const struct machine *machine, bool everything, enum table_style style, FILE *out)

@@ -101,8 +101,8 @@ static const char *summary(const struct profile *profile)
         text = text_format("%s on %s, each", text, text_count(profile->nodes, "node"));
     if (profile->machine.name && !profile->foreign_machine)
         text = text_format("%s on %s", text, profile->machine.name);
-    if (profile->machine.source && !text_equal(profile->machine.source, "measured"))
-        text = text_format("%s (%s figures)", text, profile->machine.source);
+    if (!machine_is_measured(&profile->machine))
+        text = text_format("%s (%s figures)", text, machine_source_name(&profile->machine));
     if (profile->bounds)
         text = text_format("%s. The times are bounds, not measurements.", text);
     return profile->partial ? text_format("%s (partial)", text) : text;
@@ -147,18 +147,19 @@ static void print_advice(const struct profile *profile, bool everything, enum ta
 static void print_method(const struct profile *profile, enum table_style style, FILE *out)
 {
     const struct method *method = &profile->method;
-    const char *text = method->flops ? text_format("FLOPs %s", method->flops) : NULL,
+    const char *text = method->flops ? text_format("FLOPs %s", method_flops_name(method)) : NULL,
                *previous = NULL;
     string_list parts = {0};
     if (text)
         VEC_PUSH(parts, text);
     const char *levels = NULL;
     for (int level = 0; level <= LEVEL_COUNT; level++) {
-        const char *how = level < LEVEL_COUNT ? method->bytes[level] : NULL;
+        const char *how = level < LEVEL_COUNT ? method_bytes_name(method, level) : NULL;
+        bool reads_only = level && (method->bytes[level - 1] == PROVENANCE_SAMPLED_READS_ONLY ||
+                                    method->bytes[level - 1] == PROVENANCE_MULTIPLEXED_READS_ONLY);
         if (previous && !text_equal(how, previous))
-            VEC_PUSH(parts,
-                     text_format("%s bytes %s%s", levels, previous,
-                                 text_ends_with(previous, "reads only") ? " (a lower bound)" : ""));
+            VEC_PUSH(parts, text_format("%s bytes %s%s", levels, previous,
+                                        reads_only ? " (a lower bound)" : ""));
         if (how)
             levels = text_equal(how, previous) ? text_format("%s, %s", levels, level_names[level])
                                                : level_names[level];

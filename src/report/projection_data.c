@@ -55,7 +55,7 @@ static struct node *add_machine(struct tree *tree, const char *key, const struct
 {
     struct node *map = tree_add(tree, tree->root, key, NODE_MAP);
     tree_view_string(tree, map, "name", machine->name);
-    tree_view_string(tree, map, "source", machine->source);
+    tree_view_string(tree, map, "source", machine_source_name(machine));
     return map;
 }
 

@@ -273,3 +273,19 @@ def test_a_kernel_of_an_unknown_kind_keeps_its_word_and_the_keys_of_every_kind(b
     assert "kind" not in kernels[1]
     table = bare.roofline("report", "p.yaml", "--format", "csv").stdout
     assert [row["kind"] for row in csv.DictReader(io.StringIO(table))] == ["wavefront", ""]
+
+
+def test_unknown_words_of_provenance_are_shown_and_saved_as_written(bare):
+    profile = yaml.safe_load(PROFILE.read_text())
+    levels = {"L1": "counted", "L2": "divined", "DRAM": "sampled, multiplexed, reads only"}
+    profile["method"] |= {"time": "dreamt", "flops": "guessed", "bytes": levels}
+    profile["runs_match"] = "roughly"
+    profile["machine"]["source"] = "rumoured"
+    bare.write("p.yaml", json.dumps(profile))
+    again = json.loads(bare.roofline("report", "p.yaml", "--format", "json").stdout)
+    assert again["method"] == profile["method"]
+    assert (again["runs_match"], again["machine"]["source"]) == ("roughly", "rumoured")
+    text = " ".join(bare.roofline("report", "p.yaml").stdout.split())
+    assert "(rumoured figures)" in text
+    assert "FLOPs guessed; L1 bytes counted; L2 bytes divined; DRAM bytes sampled, " in text
+    assert "reads only (a lower bound)" in text

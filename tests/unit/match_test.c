@@ -3,7 +3,7 @@
 #include "analyse/match.h"
 
 /* What is said of a busy first run of 1.02 s, and a second that took 1.11 s though held for 0.6. */
-static const char *verdict(const char *library, double translating_seconds)
+static enum runs_match verdict(const char *library, double translating_seconds)
 {
     struct recording recording = {0};
     struct profile profile = {0};
@@ -14,7 +14,7 @@ static const char *verdict(const char *library, double translating_seconds)
                                                      .held_seconds = 0.6,
                                                      .translating_seconds = translating_seconds});
     match_runs(&recording, &profile);
-    const char *said = profile.runs_match;
+    enum runs_match said = profile.runs_match;
     recording_free(&recording);
     profile_free(&profile);
     return said;
@@ -22,13 +22,13 @@ static const char *verdict(const char *library, double translating_seconds)
 
 TEST(a_run_that_is_held_and_ends_on_time_goes_by_the_clock)
 {
-    assert_string_equal(verdict("/absent/libc.so.6", 0.6), "differs");
-    assert_string_equal(verdict("/absent/libmpi.so.40", 0), "differs");
+    assert_int_equal(verdict("/absent/libc.so.6", 0.6), RUNS_DIFFER);
+    assert_int_equal(verdict("/absent/libmpi.so.40", 0), RUNS_DIFFER);
 }
 
 TEST(the_start_of_mpi_may_absorb_its_translation)
 {
-    assert_string_equal(verdict("/absent/libmpi.so.40", 0.6), "consistent");
+    assert_int_equal(verdict("/absent/libmpi.so.40", 0.6), RUNS_CONSISTENT);
 }
 
 TEST_GROUP(match)

@@ -41,7 +41,7 @@ struct device *import_add_device(struct document *document, const char *kind, co
     struct machine *machine = &document->profile.machine;
     machine->name =
         text_valid_utf8(name ? name : path_with_extension(path_base(document->path), ""));
-    machine->source = "imported";
+    machine->source = MACHINE_IMPORTED;
     machine->reference = tool;
     VEC_PUSH(machine->devices, device_blank(kind));
     machine->devices.items->kind = kind;

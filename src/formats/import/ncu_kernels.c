@@ -227,11 +227,11 @@ bool ncu_kernels_finish(const struct ncu_kernels *kernels, const char *gpu,
             return BAD_INPUT(error, "%s: a count of %s is too large to be true", document->path,
                              names_abbreviate(source->name, 60));
         any |= has_figures(kernel);
-        method->time = isnan(kernel->seconds) ? method->time : "counted";
-        method->flops = kernel->work.flops == ABSENT ? method->flops : "counted";
+        method->time = isnan(kernel->seconds) ? method->time : PROVENANCE_COUNTED;
+        method->flops = kernel->work.flops == ABSENT ? method->flops : PROVENANCE_COUNTED;
         for (int level = 0; level < LEVEL_COUNT; level++)
             method->bytes[level] =
-                kernel->work.bytes[level] == ABSENT ? method->bytes[level] : "counted";
+                kernel->work.bytes[level] == ABSENT ? method->bytes[level] : PROVENANCE_COUNTED;
     }
     if (!any)
         return BAD_INPUT(error,

@@ -63,7 +63,7 @@ static void drop_counts(struct recording *recording, struct profile *profile)
 {
     tally_free(&recording->tally);
     recording->no_work = kernel_blank().work;
-    profile->method.flops = NULL;
+    profile->method.flops = PROVENANCE_ABSENT;
     memset(profile->method.bytes, 0, sizeof profile->method.bytes);
 }
 

@@ -230,7 +230,11 @@ static void describe(void *state, struct recording *recording, struct profile *p
     const struct counting *counting = state;
     const bool *used = counting->used;
     bool multiplexed = counting->plan.sets[0].multiplexed;
-    const char *how = multiplexed ? "sampled, multiplexed" : "sampled";
+    enum provenance how = multiplexed ? PROVENANCE_MULTIPLEXED : PROVENANCE_SAMPLED;
+    enum provenance widths_estimated =
+        multiplexed ? PROVENANCE_MULTIPLEXED_WIDTHS_ESTIMATED : PROVENANCE_SAMPLED_WIDTHS_ESTIMATED;
+    enum provenance reads_only =
+        multiplexed ? PROVENANCE_MULTIPLEXED_READS_ONLY : PROVENANCE_SAMPLED_READS_ONLY;
     struct method *method = &profile->method;
     if (used[FIGURE_FLOPS]) {
         recording->no_work.flops = 0;
@@ -241,9 +245,7 @@ static void describe(void *state, struct recording *recording, struct profile *p
         if (!read)
             continue;
         work_add_traffic(&recording->no_work, level, 0, written ? 0 : ABSENT);
-        method->bytes[level] = level == LEVEL_L1 ? text_format("%s, widths estimated", how)
-                               : written         ? how
-                                                 : text_format("%s, reads only", how);
+        method->bytes[level] = level == LEVEL_L1 ? widths_estimated : written ? how : reads_only;
     }
     method->count_samples = recording->count_samples;
     profile->unverified = counting->unverified;

@@ -97,15 +97,15 @@ static void describe(void *state, struct recording *recording, struct profile *p
     const struct translator *translator = state;
     const struct profiler_options *options = translator->options;
     recording->no_work.flops = recording->no_work.instructions = 0;
-    profile->method.flops = "counted";
+    profile->method.flops = PROVENANCE_COUNTED;
     for (int level = 0; level < LEVEL_COUNT; level++) {
         if (level != LEVEL_L1 && !translator->modelled[level])
             continue;
         work_add_traffic(&recording->no_work, level, 0, 0);
-        profile->method.bytes[level] = level == LEVEL_L1 ? "counted" : "modelled";
+        profile->method.bytes[level] = level == LEVEL_L1 ? PROVENANCE_COUNTED : PROVENANCE_MODELLED;
     }
     if (options->single_run) {
-        profile->method.time = "sampled while counting";
+        profile->method.time = PROVENANCE_SAMPLED_WHILE_COUNTING;
         warnings_add(&profile->warnings, WARNING_TIMED_WHILE_COUNTING,
                      "Times come from the counted run, so rates are too low: by up "
                      "to a third for numerical loops, and up to "

@@ -24,15 +24,15 @@ static size_t round_up(size_t bytes, size_t unit)
 }
 
 struct filling {
-    const struct slab *slab;
+    const struct node_buffer *buffer;
     size_t members;
 };
 
 static void fill_share(void *context, size_t member)
 {
     const struct filling *filling = context;
-    uint64_t *words = (uint64_t *)filling->slab->start;
-    size_t count = filling->slab->bytes / sizeof *words;
+    uint64_t *words = (uint64_t *)filling->buffer->start;
+    size_t count = filling->buffer->bytes / sizeof *words;
     for (size_t i = count * member / filling->members; i < count * (member + 1) / filling->members;
          i++)
         words[i] = hash_mix(i + 1);
@@ -45,28 +45,29 @@ static bool add_slab(struct harness *harness, int node, size_t bytes, struct err
     VEC_EACH (cpu, topology->cpus)
         if (cpu->node == node && !cpu->sibling)
             VEC_PUSH(cpus, (int)(cpu - topology->cpus.items));
-    struct slab slab = {
+    struct node_buffer buffer = {
         node, NULL,
         round_up(bytes + topology->cpus.count * (PADDING_BYTES + PAGE_BYTES), HUGE_PAGE_BYTES)};
-    slab.start = aligned_alloc(HUGE_PAGE_BYTES, slab.bytes);
-    bool ok = slab.start ||
+    buffer.start = aligned_alloc(HUGE_PAGE_BYTES, buffer.bytes);
+    bool ok = buffer.start ||
               FAIL(error, "cannot allocate %s to measure memory with: %s. Raise `ulimit -v`.",
-                   text_bytes((double)slab.bytes), strerror(errno));
+                   text_bytes((double)buffer.bytes), strerror(errno));
     if (ok) {
-        madvise(slab.start, slab.bytes, MADV_HUGEPAGE);
-        VEC_PUSH(harness->slabs, slab);
-        struct filling filling = {&slab, MIN(cpus.count, (size_t)topology_thread_limit(topology))};
+        madvise(buffer.start, buffer.bytes, MADV_HUGEPAGE);
+        VEC_PUSH(harness->node_buffers, buffer);
+        struct filling filling = {&buffer,
+                                  MIN(cpus.count, (size_t)topology_thread_limit(topology))};
         ok = thread_pool_run(harness->pool, cpus.items, filling.members, fill_share, &filling, error);
     }
     VEC_FREE(cpus);
     return ok;
 }
 
-static const struct slab *slab_of(const struct harness *harness, int node)
+static const struct node_buffer *buffer_of_node(const struct harness *harness, int node)
 {
-    VEC_EACH (slab, harness->slabs)
-        if (slab->node == node)
-            return slab;
+    VEC_EACH (buffer, harness->node_buffers)
+        if (buffer->node == node)
+            return buffer;
     return NULL;
 }
 
@@ -75,7 +76,8 @@ bool harness_open(struct harness *harness, const struct topology *topology, cons
 {
     *harness = (struct harness){.topology = topology, .pool = thread_pool_create(topology)};
     VEC_EACH (cpu, topology->cpus) {
-        size_t bytes = slab_of(harness, cpu->node) ? 0 : plan_node_bytes(topology, plan, cpu->node);
+        size_t bytes =
+            buffer_of_node(harness, cpu->node) ? 0 : plan_node_bytes(topology, plan, cpu->node);
         if (bytes && !add_slab(harness, cpu->node, bytes, error))
             return false;
     }
@@ -85,9 +87,9 @@ bool harness_open(struct harness *harness, const struct topology *topology, cons
 void harness_close(struct harness *harness)
 {
     thread_pool_destroy(harness->pool);
-    VEC_EACH (slab, harness->slabs)
-        free(slab->start);
-    VEC_FREE(harness->slabs);
+    VEC_EACH (buffer, harness->node_buffers)
+        free(buffer->start);
+    VEC_FREE(harness->node_buffers);
     harness->pool = NULL;
 }
 
@@ -98,22 +100,22 @@ size_t harness_stream_bytes(const struct pattern *pattern, size_t thread_bytes)
 }
 
 /* One thread's part in a window. */
-struct device_runner {
+struct member_state {
     _Alignas(128) char *buffer;
     size_t stream_bytes, stride, cursor;
     uint64_t slice; /* iterations, or bytes of one stream, between two looks at the clock */
     struct window window;
 };
 
-struct race {
+struct team_run {
     const struct trial *trial;
-    struct device_runner *runners;
+    struct member_state *runners;
     size_t threads;
     atomic_size_t ready;
     _Atomic double start;
 };
 
-static uint64_t run_slice(const struct trial *trial, struct device_runner *runner)
+static uint64_t run_slice(const struct trial *trial, struct member_state *runner)
 {
     if (trial->compute) {
         trial->compute->run(runner->slice);
@@ -131,7 +133,7 @@ static uint64_t run_slice(const struct trial *trial, struct device_runner *runne
 }
 
 /* Wakes the vector units, fills the caches, and finds how much work makes a slice. */
-static void warm_up(const struct trial *trial, struct device_runner *runner)
+static void warm_up(const struct trial *trial, struct member_state *runner)
 {
     uint64_t done = 0;
     runner->slice = trial->compute ? 64 : 16 * PAGE_BYTES;
@@ -159,27 +161,27 @@ static double probe_clock_ghz(void)
     return PROBE_ITERATIONS * CLOCK_CHAIN_CYCLES / fastest / GIGA;
 }
 
-static double await_start(struct race *race)
+static double await_start(struct team_run *run)
 {
-    if (atomic_fetch_add(&race->ready, 1) + 1 == race->threads)
-        atomic_store(&race->start, clock_seconds());
-    while (atomic_load(&race->start) == 0)
+    if (atomic_fetch_add(&run->ready, 1) + 1 == run->threads)
+        atomic_store(&run->start, clock_seconds());
+    while (atomic_load(&run->start) == 0)
         sched_yield();
-    return atomic_load(&race->start);
+    return atomic_load(&run->start);
 }
 
 /* All threads share one start and one deadline, so a late or descheduled one loses its time. */
 static void run_member(void *context, size_t member)
 {
-    struct race *race = context;
-    const struct trial *trial = race->trial;
-    struct device_runner *runner = &race->runners[member];
+    struct team_run *run = context;
+    const struct trial *trial = run->trial;
+    struct member_state *runner = &run->runners[member];
     double clocks[MAX_PROBES], pauses[MAX_PROBES];
     size_t probes = 0;
     uint64_t done = 0;
 
     warm_up(trial, runner);
-    double start = await_start(race), cpu_start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    double start = await_start(run), cpu_start = clock_read(CLOCK_THREAD_CPUTIME_ID);
     double now = start, next_probe = start, probing = 0;
     while (now - start - probing < trial->seconds) {
         done += run_slice(trial, runner);
@@ -201,22 +203,22 @@ static void run_member(void *context, size_t member)
     };
 }
 
-static bool place_buffers(const struct harness *harness, const int *cpus, struct race *race,
+static bool place_buffers(const struct harness *harness, const int *cpus, struct team_run *run,
                           struct error *error)
 {
-    const struct trial *trial = race->trial;
+    const struct trial *trial = run->trial;
     const struct cpu *all = harness->topology->cpus.items;
     size_t share = round_up(trial->thread_bytes, PAGE_BYTES) + PADDING_BYTES;
-    for (size_t member = 0; member < race->threads; member++) {
-        const struct slab *slab = slab_of(harness, all[cpus[member]].node);
+    for (size_t member = 0; member < run->threads; member++) {
+        const struct node_buffer *buffer = buffer_of_node(harness, all[cpus[member]].node);
         size_t offset = 0;
         for (size_t earlier = 0; earlier < member; earlier++)
             offset += all[cpus[earlier]].node == all[cpus[member]].node ? share : 0;
-        if (!slab || offset + share > slab->bytes)
+        if (!buffer || offset + share > buffer->bytes)
             return FAIL(error, "too little memory is available for a working set of %s",
                         text_bytes((double)trial->thread_bytes));
-        struct device_runner *runner = &race->runners[member];
-        runner->buffer = slab->start + offset;
+        struct member_state *runner = &run->runners[member];
+        runner->buffer = buffer->start + offset;
         runner->stream_bytes = harness_stream_bytes(trial->memory->pattern, trial->thread_bytes);
         /* A load must not trail a store by a multiple of 4 KiB, or the core takes them to clash. */
         runner->stride = round_up(runner->stream_bytes, PAGE_BYTES) + PAGE_BYTES / 8;
@@ -229,13 +231,14 @@ bool harness_time(struct harness *harness, const struct team *team, const struct
 {
     size_t threads = (size_t)team->scope.threads;
     const int *cpus = team->cpus.items + (threads == 1 ? trial->turn % team->cpus.count : 0);
-    struct device_runner *runners = aligned_alloc(_Alignof(struct device_runner), threads * sizeof *runners);
+    struct member_state *runners =
+        aligned_alloc(_Alignof(struct member_state), threads * sizeof *runners);
     if (!runners)
         return FAIL(error, "out of memory");
     memset(runners, 0, threads * sizeof *runners);
-    struct race race = {.trial = trial, .runners = runners, .threads = threads};
-    bool ok = (trial->compute || place_buffers(harness, cpus, &race, error)) &&
-              thread_pool_run(harness->pool, cpus, threads, run_member, &race, error);
+    struct team_run run = {.trial = trial, .runners = runners, .threads = threads};
+    bool ok = (trial->compute || place_buffers(harness, cpus, &run, error)) &&
+              thread_pool_run(harness->pool, cpus, threads, run_member, &run, error);
     *window = (struct window){0};
     for (size_t member = 0; member < threads; member++) {
         window->rate += runners[member].window.rate;

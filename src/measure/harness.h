@@ -8,7 +8,7 @@
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
 
 /* One buffer for each NUMA node, first touched by that node's own cores. */
-struct slab {
+struct node_buffer {
     int node;
     char *start;
     size_t bytes;
@@ -17,7 +17,7 @@ struct slab {
 struct harness {
     const struct topology *topology;
     struct thread_pool *pool;
-    VEC(struct slab) slabs;
+    VEC(struct node_buffer) node_buffers;
 };
 
 /* One of the two loops is set. */

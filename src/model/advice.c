@@ -3,7 +3,7 @@
 #include "model/roofs.h"
 #include "util/text.h"
 
-#define MOST 0.6             /* of the FLOPs, for a trait to be the kernel's */
+#define TRAIT_SHARE 0.6      /* of the FLOPs, for a trait to be the kernel's */
 #define WORTHWHILE_GAIN 1.05 /* for the whole program */
 #define AT_ROOF 0.75
 #define BUSY_INSTRUCTIONS_A_CYCLE 2.5 /* a core that runs this many is not waiting */
@@ -41,9 +41,10 @@ static struct traits traits_of(const struct kernel *kernel, const struct device 
         traits.isa = flops > most ? entry->isa : traits.isa;
         most = fmax(most, flops);
     }
-    traits.scalar = scalar > MOST * all && all > 0;
-    traits.narrow = !traits.scalar && scalar + narrow > MOST * all && all > 0;
-    traits.unfused = unfused > MOST * all && all > 0 && peak.source && peak.source->op == OP_FMA;
+    traits.scalar = scalar > TRAIT_SHARE * all && all > 0;
+    traits.narrow = !traits.scalar && scalar + narrow > TRAIT_SHARE * all && all > 0;
+    traits.unfused =
+        unfused > TRAIT_SHARE * all && all > 0 && peak.source && peak.source->op == OP_FMA;
     if (work->bytes[LEVEL_L1] > 0 && work->bytes_read[LEVEL_L2] > 0)
         traits.line_use = (double)work->bytes[LEVEL_L1] / (double)work->bytes_read[LEVEL_L2];
     if (work->instructions > 0)

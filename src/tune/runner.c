@@ -283,7 +283,7 @@ bool runner_build(struct runner *runner, const struct setting *setting,
     return build(&attempt) && conclude(&attempt);
 }
 
-bool runner_rehearse(struct runner *runner, struct error *error)
+bool runner_warm_up(struct runner *runner, struct error *error)
 {
     struct attempt attempt = {runner, BASELINE, &(struct measurement){0}, error};
     return run_and_read(&attempt, false, &runner->reference.text) && conclude(&attempt);

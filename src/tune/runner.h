@@ -37,7 +37,7 @@ bool runner_open(struct runner *runner, struct error *error);
 bool runner_build(struct runner *runner, const struct setting *setting,
                   struct measurement *measurement, struct error *error);
 /* Runs the baseline untimed, to warm the caches and to learn its output. Needed before the next. */
-bool runner_rehearse(struct runner *runner, struct error *error);
+bool runner_warm_up(struct runner *runner, struct error *error);
 bool runner_measure(struct runner *runner, const struct setting *setting,
                     struct measurement *measurement, struct error *error);
 /* Fills `counts`, unless the measurement says why not. */

@@ -84,7 +84,7 @@ static bool warm_up(struct tuner *tuner)
     if (tuner->runner.reference.text.bytes)
         return true;
     log_progress("Running the baseline");
-    if (!runner_rehearse(&tuner->runner, tuner->error) || !record_run(tuner, BASELINE, &(bool){0}))
+    if (!runner_warm_up(&tuner->runner, tuner->error) || !record_run(tuner, BASELINE, &(bool){0}))
         return false;
     double now = VEC_LAST(journal->trials.items[0].runs);
     if (fabs(log(now / before)) > log(1.5))

@@ -22,7 +22,7 @@ static const struct test {
     {"host link", test_host_link},          {"launch", test_launch},
 };
 
-struct errand {
+struct test_job {
     const struct test *test;
     const struct topology *host;
     size_t number;
@@ -31,12 +31,12 @@ struct errand {
 
 static bool run_in_child(void *context, struct error *error)
 {
-    struct errand *errand = context;
+    struct test_job *job = context;
     struct device_runner runner;
     dup2(STDERR_FILENO, STDOUT_FILENO); /* what a driver prints is no part of our result */
-    return device_runner_open(&runner, errand->number, error) &&
-           errand->test->run(&runner, &(struct test_request){errand->test->precision, errand->host},
-                             &errand->findings);
+    return device_runner_open(&runner, job->number, error) &&
+           job->test->run(&runner, &(struct test_request){job->test->precision, job->host},
+                          &job->findings);
 }
 
 static void take_findings(struct findings *findings, struct device *device)
@@ -92,14 +92,14 @@ void devices_measure(const struct topology *host, struct device *device, warning
 {
     int hangs = 0;
     ARRAY_EACH (test, tests) {
-        struct errand errand = {test, host, strtoul(strchr(device->id, ':') + 1, NULL, 10)};
+        struct test_job job = {test, host, strtoul(strchr(device->id, ':') + 1, NULL, 10)};
         struct error why;
         log_progress("Measuring %s, %s: %s", device->id, text_shorten(device->name, 40),
                      test->name);
         enum isolation result = process_isolate_within(devices_patience_seconds(), run_in_child,
-                                                       &errand, sizeof errand, &why);
+                                                       &job, sizeof job, &why);
         if (result == ISOLATED_OK) {
-            take_findings(&errand.findings, device);
+            take_findings(&job.findings, device);
             continue;
         }
         hangs += result == ISOLATED_HUNG;

@@ -18,8 +18,9 @@ TARGET := $(shell $(CC) -dumpmachine 2>/dev/null || uname -m)
 ARCH := $(firstword $(subst -, ,$(TARGET)))
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DHOST_ARCHITECTURE='"$(ARCH)"' -ffp-contract=off -Isrc -Imicrobench -Iinclude $(WARNINGS)
-LIBRARIES := -lyaml -lhwloc -ldw -lelf -liberty -lZydis -lsqlite3 -lpthread -ldl -lm
-HEADERS := yaml.h hwloc.h elfutils/libdwfl.h gelf.h Zydis/Zydis.h sqlite3.h
+ICU := -licui18n -licuuc
+LIBRARIES := -lyaml -ljansson $(ICU) -lhwloc -ldw -lelf -liberty -lZydis -lsqlite3 -lpthread -ldl -lm
+HEADERS := yaml.h jansson.h unicode/ucsdet.h hwloc.h elfutils/libdwfl.h gelf.h Zydis/Zydis.h sqlite3.h
 
 # An old-style run path also serves the libraries' own libraries, and those that are opened later.
 ifneq ($(DEPS),)
@@ -125,7 +126,7 @@ $(BUILD)/roofline-kernels: $(call objects,$(KERNEL_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -ldl -o $@
 
 $(BUILD)/roofline-sparse: $(call objects,$(SPARSE_SOURCES) $(filter-out %/opencl.c,$(wildcard src/util/*.c)) src/formats/encoding.c)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -lpthread -lm -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ICU) -lpthread -lm -o $@
 
 $(BUILD)/libroofline.so: src/markers/markers.c include/roofline.h $(CHECKED)
 	$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) -O2 -shared -fPIC -Wl,-soname,$(@F) $< -lpthread -o $@

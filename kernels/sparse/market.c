@@ -251,7 +251,7 @@ bool market_read(const char *path, struct matrix *matrix, struct error *error)
     struct buffer content;
     if (!file_read(path, (size_t)16 << 30, &content, error))
         return false;
-    bool ok = encoding_to_utf8(&content)
+    bool ok = encoding_to_utf8(&content, path)
                   ? market_parse(content.bytes, path, matrix, error)
                   : BAD_INPUT(error, "%s is not text. If it is compressed, unpack it first.", path);
     buffer_free(&content);

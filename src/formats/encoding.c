@@ -1,73 +1,81 @@
 #include "formats/encoding.h"
 
 #include "formats/limits.h"
+#include "util/log.h"
 #include "util/text.h"
 
-#include <iconv.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unicode/ucnv.h>
+#include <unicode/ucsdet.h>
 
 #define UTF8_MARK "\xef\xbb\xbf"
+#define ICU_NO_EVIDENCE \
+    15 /* the confidence that ICU gives to a Unicode form that is merely possible */
 
+/*
+ * ICU tells the forms of Unicode apart. It tells 8-bit code pages apart by the statistics of prose,
+ * which a table of numbers lacks, so all of those are read as Windows-1252.
+ */
+static const char *detect(const struct buffer *content)
+{
+    UErrorCode status = U_ZERO_ERROR;
+    int32_t count = 0;
+    UCharsetDetector *detector = ucsdet_open(&status);
+    ucsdet_setText(detector, content->bytes, (int32_t)content->length, &status);
+    const UCharsetMatch **best_first = ucsdet_detectAll(detector, &count, &status);
+    const char *found = NULL;
+    for (int32_t i = 0; !found && i < count; i++)
+        if (text_starts_with(ucsdet_getName(best_first[i], &status), "UTF-") &&
+            ucsdet_getConfidence(best_first[i], &status) > ICU_NO_EVIDENCE)
+            found = text_intern(ucsdet_getName(best_first[i], &status));
+    ucsdet_close(detector);
+    return found ? found : "Windows-1252";
+}
+
+/* What is invalid in that encoding becomes U+FFFD. False if the result is not text. */
 static bool convert(struct buffer *content, const char *from)
 {
-    iconv_t converter = iconv_open("UTF-8", from);
-    if ((intptr_t)converter == -1)
+    UErrorCode status = U_ZERO_ERROR;
+    size_t room = MIN(3 * content->length, (size_t)INT32_MAX);
+    char *converted = alloc_zeroed(room + 1, 1);
+    content->length = (size_t)ucnv_convert("UTF-8", from, converted, (int32_t)room, content->bytes,
+                                           (int32_t)content->length, &status);
+    free(content->bytes);
+    content->bytes = converted;
+    return U_SUCCESS(status) && strlen(converted) == content->length;
+}
+
+static bool convert_and_warn(struct buffer *content, size_t invalid_at, const char *name)
+{
+    size_t line = 1;
+    for (size_t i = 0; i < invalid_at; i++)
+        line += content->bytes[i] == '\n';
+    unsigned char byte = (unsigned char)content->bytes[invalid_at];
+    const char *from = detect(content);
+    if (!convert(content, from))
         return false;
-    size_t in_left = content->length, out_left = 3 * in_left;
-    char *in = content->bytes, *converted = alloc_zeroed(out_left + 1, 1), *out = converted;
-    bool ok = iconv(converter, &in, &in_left, &out, &out_left) != (size_t)-1;
-    iconv_close(converter);
-    free(ok ? content->bytes : converted);
-    if (ok) {
-        content->bytes = converted;
-        content->length = (size_t)(out - converted);
-    }
-    return ok;
+    if (!text_starts_with(from, "UTF-16") && !text_starts_with(from, "UTF-32"))
+        log_warning(text_format("%s:%zu: byte 0x%02X is not UTF-8, so %s", name, line, byte,
+                                text_equal(from, "UTF-8")
+                                    ? "it is read as \uFFFD."
+                                    : "the whole file is read as Windows-1252. If names look "
+                                      "wrong, remove the byte or save the file as UTF-8."));
+    return true;
 }
 
-/* Without a mark, the zero bytes of the first (ASCII) character give the encoding away. */
-static const char *wide_encoding(const uint8_t *bytes, size_t length)
+bool encoding_to_utf8(struct buffer *content, const char *name)
 {
-    if (length < 4)
-        return NULL;
-    if (!bytes[0] && !bytes[1])
-        return "UTF-32BE";
-    if (!bytes[2] && !bytes[3])
-        return "UTF-32LE";
-    if (!bytes[0] || (bytes[0] == 0xfe && bytes[1] == 0xff))
-        return "UTF-16BE";
-    if (!bytes[1] || (bytes[0] == 0xff && bytes[1] == 0xfe))
-        return "UTF-16LE";
-    return NULL;
-}
-
-static bool is_ascii(const struct buffer *content)
-{
-    uint64_t all = 0, word;
-    size_t i = 0;
-    for (; i + sizeof word <= content->length; i += sizeof word) {
-        memcpy(&word, content->bytes + i, sizeof word);
-        all |= word;
-    }
-    for (; i < content->length; i++)
-        all |= (uint8_t)content->bytes[i];
-    return !(all & 0x8080808080808080);
-}
-
-bool encoding_to_utf8(struct buffer *content)
-{
-    const char *wide = wide_encoding((const uint8_t *)content->bytes, content->length);
-    if (wide ? !convert(content, wide)
-             : !is_ascii(content) && !convert(content, "UTF-8") && !convert(content, "CP1252") &&
-                   !convert(content, "ISO-8859-1"))
+    size_t valid = text_utf8_span(content->bytes);
+    if (valid < content->length &&
+        (content->length > INT32_MAX || !convert_and_warn(content, valid, name)))
         return false;
     size_t mark = strlen(UTF8_MARK);
     if (!strncmp(content->bytes, UTF8_MARK, mark)) {
         content->length -= mark;
         memmove(content->bytes, content->bytes + mark, content->length + 1);
     }
-    return !memchr(content->bytes, 0, content->length);
+    return true;
 }
 
 static const char *remedy_for_binary(const struct buffer *content)
@@ -100,7 +108,7 @@ bool encoding_read_file(const char *path, struct buffer *content, struct error *
     if (!file_read(path, MAX_FILE_BYTES, content, error))
         return false;
     const char *remedy = remedy_for_binary(content);
-    if (!*remedy && encoding_to_utf8(content)) {
+    if (!*remedy && encoding_to_utf8(content, path)) {
         blank_fences(content->bytes);
         return true;
     }

@@ -17,18 +17,17 @@ struct node {
 /* Owns its nodes and their text. All zeros is an empty tree. */
 struct tree {
     struct node *root;
-    VEC(char *) chunks;
-    size_t chunk_left;
-    char *chunk_next;
+    VEC(void *) blocks;
 };
 
 /* Appends to `parent`, or makes the root if that is NULL. `key` must outlive the tree. */
 struct node *tree_add(struct tree *tree, struct node *parent, const char *key, enum node_kind kind);
 void tree_add_string(struct tree *tree, struct node *parent, const char *key, const char *text);
 void tree_add_count(struct tree *tree, struct node *parent, const char *key, int64_t count);
+/* With six significant digits. */
 void tree_add_number(struct tree *tree, struct node *parent, const char *key, double number);
 void tree_add_bool(struct tree *tree, struct node *parent, const char *key, bool value);
-const char *tree_copy_text(struct tree *tree, const char *text, size_t length);
+const char *tree_copy_text(struct tree *tree, const char *text);
 void tree_free(struct tree *tree);
 
 /* The value for `key`, whatever its letter case. NULL if there is none, or it is null. */

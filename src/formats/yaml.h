@@ -1,4 +1,4 @@
-/* Trees to and from YAML. libyaml reads it, and reads JSON as the YAML that it is. */
+/* Trees to and from YAML, through libyaml. The readers take JSON too. */
 #pragma once
 
 #include "formats/tree.h"
@@ -10,5 +10,6 @@
 bool yaml_read_text(const char *text, const char *name, struct tree *tree, struct error *error);
 bool yaml_read_file(const char *path, struct tree *tree, struct error *error);
 
-void yaml_write(const struct node *root, FILE *out);
+/* False if the stream fails or memory runs out. */
+bool yaml_write(const struct node *root, FILE *out);
 bool yaml_write_file(const struct node *root, const char *path, struct error *error);

@@ -1,16 +1,14 @@
 #include "formats/yaml.h"
 
 #include "formats/encoding.h"
+#include "formats/json.h"
 #include "formats/limits.h"
-#include "formats/yaml_regular.h"
 #include "util/hashmap.h"
 #include "util/text.h"
 
 #include <ctype.h>
 #include <string.h>
 #include <yaml.h>
-
-#define LARGE_BYTES 100000
 
 struct reader {
     yaml_parser_t parser;
@@ -80,8 +78,7 @@ static bool check_stray_key(const struct reader *reader, const yaml_event_t *val
 static bool add_scalar(struct reader *reader, const yaml_event_t *event)
 {
     static const char *const nulls[] = {"", "~", "null", NULL};
-    const char *text = tree_copy_text(reader->tree, (const char *)event->data.scalar.value,
-                                      event->data.scalar.length);
+    const char *text = tree_copy_text(reader->tree, (const char *)event->data.scalar.value);
     if (wants_key(reader)) {
         reader->key = text;
         reader->key_end = event->end_mark.index;
@@ -246,35 +243,17 @@ static bool refuse_syntax(struct reader *reader)
                               parser->problem ? parser->problem : "unreadable", context, remedy));
 }
 
-static bool is_surrogate(const char *text, const char *second_digits, unsigned long *value)
+/*
+ * libyaml reads JSON and gives it line numbers, except for two things that only JSON allows: a
+ * character escaped as a surrogate pair, and a bare DEL or C1 control character.
+ */
+static bool read_as_json(struct reader *reader)
 {
-    if (strncasecmp(text, "\\ud", 3) != 0 || !text[3] || !strchr(second_digits, text[3]) ||
-        !isxdigit((unsigned char)text[4]) || !isxdigit((unsigned char)text[5]))
-        return false;
-    *value = strtoul(text_slice(text + 2, 4), NULL, 16) & 0x3ff;
-    return true;
+    tree_free(reader->tree);
+    return json_read(reader->text, reader->tree);
 }
 
-/* JSON escapes a character beyond U+FFFF as a pair, and YAML as one. NULL if there is no need. */
-static char *join_surrogates(const char *text)
-{
-    if (text[strspn(text, " \t\r\n")] != '{' || (!strstr(text, "\\ud") && !strstr(text, "\\uD")))
-        return NULL;
-    char *joined = alloc_zeroed(strlen(text) + 1, 1), *out = joined;
-    while (*text) {
-        unsigned long high, low;
-        if (is_surrogate(text, "89abAB", &high) && is_surrogate(text + 6, "cdefCDEF", &low)) {
-            out += snprintf(out, 11, "\\U%08lx", 0x10000 + (high << 10 | low));
-            text += 12;
-        } else if ((*out++ = *text++) == '\\' && *text) {
-            *out++ = *text++;
-        }
-    }
-    return joined;
-}
-
-static bool read_with_libyaml(const char *text, const char *name, struct tree *tree,
-                              struct error *error)
+bool yaml_read_text(const char *text, const char *name, struct tree *tree, struct error *error)
 {
     struct reader reader = {.name = name, .text = text, .tree = tree, .error = error};
     *tree = (struct tree){0};
@@ -282,29 +261,20 @@ static bool read_with_libyaml(const char *text, const char *name, struct tree *t
         return FAIL(error, "out of memory");
     yaml_parser_set_input_string(&reader.parser, (const yaml_char_t *)text, strlen(text));
     bool ok = true;
-    for (bool ended = false; ok && !ended;) {
-        yaml_event_t event;
-        ok = yaml_parser_parse(&reader.parser, &event) ? handle(&reader, &event)
-                                                       : refuse_syntax(&reader);
+    yaml_event_t event;
+    for (bool ended = false; ok && !ended && yaml_parser_parse(&reader.parser, &event);) {
+        ok = handle(&reader, &event);
         ended = event.type == YAML_STREAM_END_EVENT;
         yaml_event_delete(&event);
     }
+    if (reader.parser.error)
+        ok = read_as_json(&reader) || refuse_syntax(&reader);
     yaml_parser_delete(&reader.parser);
     VEC_FREE(reader.anchored);
     hashmap_free(&reader.anchors);
     hashmap_free(&reader.keys_seen);
     if (ok && (!tree->root || tree->root->kind == NODE_NULL))
         return BAD_INPUT(error, "%s is empty", name);
-    return ok;
-}
-
-bool yaml_read_text(const char *text, const char *name, struct tree *tree, struct error *error)
-{
-    if (strnlen(text, LARGE_BYTES) == LARGE_BYTES && yaml_read_regular(text, tree))
-        return true;
-    char *joined = join_surrogates(text);
-    bool ok = read_with_libyaml(joined ? joined : text, name, tree, error);
-    free(joined);
     return ok;
 }
 

@@ -1,15 +1,15 @@
 #include "formats/yaml.h"
 
-#include "formats/quote.h"
 #include "util/file.h"
 #include "util/text.h"
 
 #include <ctype.h>
 #include <string.h>
+#include <yaml.h>
 
-#define LONGEST_IN_BRACKETS 40
+#define MAX_FLOW_STRING_BYTES 40
 
-/* Whether some YAML reader could take this string, unquoted, for a number, a date or a truth. */
+/* Whether some YAML reader could take this string, unquoted, for a number, a date or a boolean. */
 static bool looks_typed(const char *text)
 {
     static const char *const words[] = {"",    "~", "null", "true", "false", "yes",  "no",   "on",
@@ -18,28 +18,15 @@ static bool looks_typed(const char *text)
     return isdigit((unsigned char)*digits) || text_find(text + strspn(text, "+-"), words) >= 0;
 }
 
-static bool is_plain(const char *text, bool in_brackets)
+/* libyaml adds the quotes that syntax needs, but knows nothing of types. */
+static bool emit_scalar(yaml_emitter_t *emitter, const char *text, bool is_string)
 {
-    size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_')
-        length++;
-    bool may_be_truth = length <= strlen("false") && strchr("nNtTfFyYoO", *text);
-    if (!text[length] && !may_be_truth)
-        return !isdigit((unsigned char)*text);
-    if (looks_typed(text) || strchr(" ?:,[]{}#&*!|>'\"%@`", *text) ||
-        text_starts_with(text, "...") ||
-        (*text == '-' && !isalpha((unsigned char)text[1 + (text[1] == '-')])))
-        return false;
-    return !strchr(" :", text[strlen(text) - 1]) && !strstr(text, ": ") && !strstr(text, " #") &&
-           !(in_brackets && strpbrk(text, ",[]{}:?")) && !quote_has_controls(text);
-}
-
-static void write_string(const char *text, bool in_brackets, FILE *out)
-{
-    if (is_plain(text, in_brackets))
-        fputs_unlocked(text, out);
-    else
-        quote_write(text, out);
+    yaml_event_t event;
+    bool quoted = is_string && (looks_typed(text) || strchr(text, '\n'));
+    return yaml_scalar_event_initialize(
+               &event, NULL, NULL, (yaml_char_t *)text, (int)strlen(text), true, true,
+               quoted ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_PLAIN_SCALAR_STYLE) &&
+           yaml_emitter_emit(emitter, &event);
 }
 
 /* Records of short scalars go on one line. */
@@ -47,78 +34,59 @@ static bool fits_a_line(const struct node *node)
 {
     for (const struct node *child = node->first; child; child = child->next)
         if (child->kind >= NODE_LIST ||
-            (child->kind == NODE_STRING && strlen(child->text) > LONGEST_IN_BRACKETS))
+            (child->kind == NODE_STRING && strlen(child->text) > MAX_FLOW_STRING_BYTES))
             return false;
     return true;
 }
 
-static void write_in_line(const struct node *node, bool in_brackets, FILE *out)
+static bool emit_node(yaml_emitter_t *emitter, const struct node *node)
 {
-    bool map = node->kind == NODE_MAP;
-    if (node->kind == NODE_STRING) {
-        write_string(node->text, in_brackets, out);
-        return;
-    }
-    if (node->kind < NODE_LIST) {
-        quote_write_scalar(node, out);
-        return;
-    }
-    putc_unlocked(map ? '{' : '[', out);
-    for (const struct node *child = node->first; child; child = child->next) {
-        if (map) {
-            write_string(child->key, true, out);
-            fputs_unlocked(": ", out);
-        }
-        write_in_line(child, true, out);
-        fputs_unlocked(child->next ? ", " : "", out);
-    }
-    putc_unlocked(map ? '}' : ']', out);
+    if (node->kind < NODE_LIST)
+        return emit_scalar(emitter, node->kind == NODE_NULL ? "null" : node->text,
+                           node->kind == NODE_STRING);
+    yaml_event_t event;
+    bool map = node->kind == NODE_MAP, flow = fits_a_line(node);
+    if (map)
+        yaml_mapping_start_event_initialize(
+            &event, NULL, NULL, true, flow ? YAML_FLOW_MAPPING_STYLE : YAML_BLOCK_MAPPING_STYLE);
+    else
+        yaml_sequence_start_event_initialize(
+            &event, NULL, NULL, true, flow ? YAML_FLOW_SEQUENCE_STYLE : YAML_BLOCK_SEQUENCE_STYLE);
+    bool ok = yaml_emitter_emit(emitter, &event);
+    for (const struct node *child = node->first; ok && child; child = child->next)
+        ok = (!map || emit_scalar(emitter, text_valid_utf8(child->key), true)) &&
+             emit_node(emitter, child);
+    (map ? yaml_mapping_end_event_initialize : yaml_sequence_end_event_initialize)(&event);
+    return ok && yaml_emitter_emit(emitter, &event);
 }
 
-static void start_line(int indent, FILE *out)
+bool yaml_write(const struct node *root, FILE *out)
 {
-    putc_unlocked('\n', out);
-    while (indent-- > 0)
-        putc_unlocked(' ', out);
-}
-
-/* It starts where the output stands, which is `indent` columns into a line. */
-static void write_node(const struct node *node, int indent, FILE *out)
-{
-    if (fits_a_line(node)) {
-        write_in_line(node, false, out);
-        return;
-    }
-    for (const struct node *child = node->first; child; child = child->next) {
-        int inner = node->kind == NODE_MAP && child->kind == NODE_LIST ? indent : indent + 2;
-        if (node->kind == NODE_LIST) {
-            fputs_unlocked("- ", out);
-        } else {
-            write_string(child->key, false, out);
-            putc_unlocked(':', out);
-            if (fits_a_line(child))
-                putc_unlocked(' ', out);
-            else
-                start_line(inner, out);
-        }
-        write_node(child, inner, out);
-        if (child->next)
-            start_line(indent, out);
-    }
-}
-
-void yaml_write(const struct node *root, FILE *out)
-{
-    write_node(root, 0, out);
-    fputc('\n', out);
+    yaml_emitter_t emitter;
+    yaml_event_t event;
+    if (!yaml_emitter_initialize(&emitter))
+        return false;
+    yaml_emitter_set_output_file(&emitter, out);
+    yaml_emitter_set_unicode(&emitter, true);
+    yaml_emitter_set_width(&emitter, -1);
+    /* The end of the document flushes the emitter. */
+    bool ok = yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
+              yaml_emitter_emit(&emitter, &event) &&
+              yaml_document_start_event_initialize(&event, NULL, NULL, NULL, true) &&
+              yaml_emitter_emit(&emitter, &event) && emit_node(&emitter, root) &&
+              yaml_document_end_event_initialize(&event, true) &&
+              yaml_emitter_emit(&emitter, &event);
+    yaml_emitter_delete(&emitter);
+    return ok;
 }
 
 bool yaml_write_file(const struct node *root, const char *path, struct error *error)
 {
     struct buffer text;
-    yaml_write(root, buffer_open(&text));
+    bool ok =
+        yaml_write(root, buffer_open(&text)) || FAIL(error, "cannot write %s: out of memory", path);
     buffer_close(&text);
-    bool ok = file_replace(path, &text, error);
+    ok = ok && file_replace(path, &text, error);
     buffer_free(&text);
     return ok;
 }

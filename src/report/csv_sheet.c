@@ -1,8 +1,9 @@
 #include "report/csv_sheet.h"
 
-#include "formats/numeral.h"
 #include "model/terms.h"
 #include "util/text.h"
+
+#include <inttypes.h>
 
 static void put(struct csv_sheet *sheet, const char *title, const char *text, bool numeric)
 {
@@ -37,17 +38,17 @@ void csv_put_name(struct csv_sheet *sheet, const char *title, int value, const c
 
 void csv_put_count(struct csv_sheet *sheet, const char *title, int64_t value)
 {
-    char text[NUMERAL_BYTES] = "";
+    char text[32] = "";
     if (value != ABSENT)
-        numeral_of_count(value, text);
+        snprintf(text, sizeof text, "%" PRId64, value);
     put(sheet, title, text, true);
 }
 
 void csv_put_number(struct csv_sheet *sheet, const char *title, double value)
 {
-    char text[NUMERAL_BYTES] = "";
+    char text[32] = "";
     if (isfinite(value))
-        numeral_of_number(value, text);
+        snprintf(text, sizeof text, "%.6g", value);
     put(sheet, title, text, true);
 }
 

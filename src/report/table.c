@@ -21,15 +21,6 @@ void table_end_row(struct table *table)
         table_add_cell(table, NULL);
 }
 
-/* Most cells need no cleaning, and interning them all would slow a long table down. */
-static const char *printable(const char *text)
-{
-    const char *end = text;
-    while (*end >= ' ' && *end <= '~')
-        end++;
-    return *end ? text_printable(text) : text;
-}
-
 /* GitHub finds mentions, issue numbers and emoji after it has undone any escapes. */
 static bool starts_shortcut(const char *text, const char *at)
 {
@@ -84,7 +75,7 @@ void table_print_line(const char *text, enum table_style style, FILE *out)
 
 void table_print_csv_text(const char *text, FILE *out)
 {
-    text = printable(text);
+    text = text_printable(text);
     const char *first = text + strspn(text, " ");
     bool formula = *first && strchr("=+-@", *first);
     if (!formula && !strpbrk(text, ",;\"")) {
@@ -113,7 +104,7 @@ static const char *cell_at(const struct table *table, size_t row, size_t column)
 {
     const char *text = row ? table->cells.items[(row - 1) * table->columns.count + column]
                            : table->columns.items[column].title;
-    return text ? printable(text) : "";
+    return text ? text_printable(text) : "";
 }
 
 static void print_text_row(const struct table *table, size_t row, const size_t *widths, FILE *out)

@@ -3,15 +3,38 @@
 #include "util/hashmap.h"
 
 #include <fnmatch.h>
+#include <locale.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <wchar.h>
 
 static string_list interned;
 static struct hashmap interned_by_hash;
+static pthread_mutex_t interned_mutex = PTHREAD_MUTEX_INITIALIZER;
+/* The program itself stays in the C locale, so that numbers and letter case never vary. */
+static locale_t utf8_locale;
 
-const char *text_slice(const char *text, size_t length)
+static void lock_interned(void)
+{
+    pthread_mutex_lock(&interned_mutex);
+}
+
+static void unlock_interned(void)
+{
+    pthread_mutex_unlock(&interned_mutex);
+}
+
+__attribute__((constructor)) static void set_up(void)
+{
+    utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    /* A child must not inherit the mutex from a thread that it does not have. */
+    pthread_atfork(lock_interned, unlock_interned, unlock_interned);
+}
+
+static const char *find_or_add(const char *text, size_t length)
 {
     uint64_t key = hash_bytes(text, length);
     for (uint32_t at; (at = hashmap_get(&interned_by_hash, key)) != NO_INDEX; key++)
@@ -22,6 +45,14 @@ const char *text_slice(const char *text, size_t length)
     hashmap_put(&interned_by_hash, key, (uint32_t)interned.count);
     VEC_PUSH(interned, copy);
     return copy;
+}
+
+const char *text_slice(const char *text, size_t length)
+{
+    lock_interned();
+    const char *kept = find_or_add(text, length);
+    unlock_interned();
+    return kept;
 }
 
 const char *text_intern(const char *text)
@@ -67,29 +98,28 @@ const char *text_join(const string_list *parts, const char *separator)
     return intern_and_free(text);
 }
 
-/* The length of the character at `text`, or 0 if it is not one that XML and YAML allow. */
-static size_t decode(const char *text, uint32_t *point)
+/* The length of the character at `text`, or 0 at the end and where it is not valid UTF-8. */
+static size_t decode(const char *text, wchar_t *point)
 {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    const uint8_t *bytes = (const uint8_t *)text;
-    *point = bytes[0];
-    if (bytes[0] < 0x80)
-        return 1;
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf7)
-        return 0;
-    size_t length = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    *point &= 0x7fU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        *point = *point << 6 | (bytes[i] & 0x3f);
-    }
-    bool reserved = (*point >= 0xd800 && *point < 0xe000) || *point == 0xfffe || *point == 0xffff;
-    return *point < least[length] || *point > 0x10ffff || reserved ? 0 : length;
+    *point = (unsigned char)*text;
+    if (*point < 0x80)
+        return *point != 0;
+    locale_t before = uselocale(utf8_locale);
+    size_t length = mbrtowc(point, text, strnlen(text, 4), &(mbstate_t){0});
+    uselocale(before);
+    return length <= 4 && *point <= 0x10ffff ? length : 0; /* glibc goes beyond Unicode's end */
+}
+
+size_t text_utf8_span(const char *text)
+{
+    size_t span = 0, length;
+    for (wchar_t point; (length = decode(text + span, &point));)
+        span += length;
+    return span;
 }
 
 /* C0 and C1 controls, line separators, and the marks that reorder the text around them. */
-static bool is_control(uint32_t point)
+static bool is_control(wchar_t point)
 {
     return point < 0x20 || (point >= 0x7f && point < 0xa0) ||
            (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
@@ -97,16 +127,11 @@ static bool is_control(uint32_t point)
 
 static const char *clean(const char *text, bool keep_controls)
 {
-    size_t plain = 0;
-    while (text[plain] >= ' ' && text[plain] <= '~')
-        plain++;
-    if (!text[plain])
-        return text_slice(text, plain);
     char *out = alloc_zeroed(strlen(text) + 1, 3), *end = out;
     while (*text) {
-        uint32_t point;
+        wchar_t point;
         size_t length = decode(text, &point);
-        if (!length)
+        if (!length || point == 0xfffe || point == 0xffff) /* XML and YAML forbid these two */
             end = stpcpy(end, "\uFFFD");
         else if (!keep_controls && is_control(point))
             *end++ = '?';
@@ -127,17 +152,16 @@ const char *text_printable(const char *text)
     return clean(text, false);
 }
 
-/* Steps over one character and returns its columns. wcwidth would need a UTF-8 locale. */
+/* Steps over one character and returns its columns. */
 static size_t step(const char **text)
 {
-    uint32_t point;
+    wchar_t point;
     size_t length = decode(*text, &point);
     *text += MAX(length, 1);
-    if (point >= 0x300 && point < 0x370)
-        return 0;
-    bool wide = (point >= 0x2e80 && point < 0xa4d0) || (point >= 0xac00 && point < 0xd7a4) ||
-                (point >= 0xff01 && point < 0xff61) || point >= 0x1f300;
-    return wide ? 2 : 1;
+    locale_t before = uselocale(utf8_locale);
+    int columns = wcwidth(point);
+    uselocale(before);
+    return columns < 0 ? 1 : (size_t)columns;
 }
 
 size_t text_columns(const char *text)
@@ -262,11 +286,11 @@ bool text_parse_positive(const char *text, double *value)
     return !*end && isfinite(*value) && *value > 0;
 }
 
-bool text_parse_int(const char *text, int least, int most, int *value)
+bool text_parse_int(const char *text, int min, int max, int *value)
 {
     char *end;
     long number = strtol(text, &end, 10);
-    if (end == text || *end || number < least || number > most)
+    if (end == text || *end || number < min || number > max)
         return false;
     *value = (int)number;
     return true;

@@ -1,6 +1,7 @@
 /*
  * Strings. Every `const char *` returned here is interned: it lives until the program ends and is
- * never freed, so records can be copied without regard to who owns their names. Main thread only.
+ * never freed, so records can be copied without regard to who owns their names.
+ * Any thread may call these functions.
  */
 #pragma once
 
@@ -16,6 +17,8 @@ TEXT text_format(const char *format, ...) PRINTF_LIKE(1, 2);
 TEXT text_vformat(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
 TEXT text_join(const string_list *parts, const char *separator);
 
+/* The number of bytes before the first one that is NUL or not part of valid UTF-8. */
+size_t text_utf8_span(const char *text);
 /* Replaces each byte that is not part of valid UTF-8 with U+FFFD. */
 TEXT text_valid_utf8(const char *text);
 /* Valid UTF-8 on one line, with a question mark for each control character. */
@@ -50,4 +53,4 @@ bool text_parse_duration(const char *text, double *seconds);
 /* Reads a finite number above 0. */
 bool text_parse_positive(const char *text, double *value);
 /* Reads a whole decimal number within the given bounds. */
-bool text_parse_int(const char *text, int least, int most, int *value);
+bool text_parse_int(const char *text, int min, int max, int *value);

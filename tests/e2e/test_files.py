@@ -7,7 +7,7 @@ import json
 import pytest
 import yaml
 
-from harness import FIXTURES, kernel
+from harness import FIXTURES, Workspace, kernel
 
 MACHINE = FIXTURES / "machine-1.yaml"
 PROFILE = FIXTURES / "profile-1.yaml"
@@ -132,6 +132,9 @@ def test_strings_that_look_like_something_else_stay_strings(bare, text):
         lambda text: ("```yaml\n" + text + "```\n").encode(),
         lambda text: text.replace("source: measured", "source: Measured").encode(),
         lambda text: text.encode("utf-16-be"),
+        lambda text: text.encode("utf-16-le"),
+        lambda text: text.encode("utf-32"),
+        lambda text: text.encode("utf-32-be"),
         lambda text: text.encode("cp1252"),
         lambda text: ("---\n" + text + "future_key: [1, {a: 2}]\n---\n").encode(),
         lambda text: text.replace("level: DRAM", "Level: dram").replace("/1", "/1.3").encode(),
@@ -151,6 +154,22 @@ def test_however_a_file_was_saved(bare, save):
     assert bare.report("saved.yaml") == bare.report("plain.yaml")
 
 
+@pytest.mark.parametrize("name", ["café", "5 µs", "naïve", "año", "Ø–€"])
+def test_a_few_letters_of_windows_1252_are_not_taken_for_another_code_page(
+    bare: Workspace, name: str
+) -> None:
+    bare.write("points.csv", f"name,flops,bytes,seconds\n{name},1,2,3\n".encode("cp1252"))
+    assert bare.report("points.csv")["kernels"][0]["name"] == name
+
+
+@pytest.mark.parametrize("rows, outcome", [(1, "as Windows-1252"), (20, "read as \ufffd")])
+def test_a_stray_byte_in_utf8_is_named(bare: Workspace, rows: int, outcome: str) -> None:
+    text = "name,flops,bytes,seconds\n" + "".join(f"naïve_Δt{i},1,2,3\n" for i in range(rows))
+    bare.write("points.csv", text.encode() + b"x\xe9,1,2,3\n")
+    warning = bare.roofline("report", "points.csv").stderr
+    assert f"points.csv:{rows + 2}: byte 0xE9 is not UTF-8" in warning and outcome in warning
+
+
 def test_json_with_characters_beyond_the_basic_plane(bare):
     name = "\U0001f680 \\ud83d\\ude80 \x85\x7f"
     bare.write("odd.json", json.dumps({"kernels": [{"name": name}]}))
@@ -166,19 +185,6 @@ def test_a_profile_written_by_hand(bare):
     )
     first, second = bare.report("own.yaml", "v100")[0]["kernels"]
     assert (first["gflops"], first["efficiency"], second["efficiency"]) == (500, 0.5, 0.2)
-
-
-@pytest.mark.parametrize("form", ["yaml", "json"])
-def test_a_large_file_reads_the_same_with_and_without_a_comment(bare, form):
-    """A comment keeps it from the fast reader."""
-    profile = yaml.safe_load(PROFILE.read_text())
-    profile["kernels"] *= 60
-    bare.write("seed.json", json.dumps(profile))
-    text = bare.roofline("report", "seed.json", "--format", form).stdout
-    assert len(text) > 100_000
-    bare.write("regular", text)
-    bare.write("commented", "# a comment\n" + text)
-    assert bare.report("regular") == bare.report("commented") == bare.report("seed.json")
 
 
 def test_files_beyond_the_limits_are_refused(bare):
@@ -227,6 +233,8 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("kernels:\n- {name: a, bytes: 5}\n", "such as {DRAM: 24e9}"),
         ("kernels:\n\n- name: \x1b\n", ":3: not valid YAML"),
         ("[" * 1000, "nested"),
+        ('["\\ud83d\\ude80", ' + "[" * 100 + "]" * 101, "not valid YAML"),
+        ('{"name": "\\ud83d\\ude80", "kernels": [{"name": "a"}', "cut short"),
         (BOMB, "aliases"),
         ("a: &a [*a]", "aliases"),
     ],

@@ -4,10 +4,44 @@
 #include "record/symbols/demangle.h"
 #include "util/text.h"
 
+#include <pthread.h>
+
+#define THREADS 4
+#define NAMES 20000
+
 TEST(invalid_utf8_is_replaced)
 {
     assert_string_equal(text_valid_utf8("é\xff|\xc0\xaf|\xed\xa0\x80|\xe2\x82"), "é�|��|���|��");
     assert_string_equal(text_printable("a\033[0m\n\xc2\x9b"), "a?[0m??");
+    assert_string_equal(text_valid_utf8("\xf4\x90\x80\x80|\uffff"), "����|�");
+    assert_int_equal(text_utf8_span("naïve\xff"), 6);
+}
+
+TEST(columns_are_those_of_a_terminal)
+{
+    assert_int_equal(text_columns("naïve"), 5);
+    assert_int_equal(text_columns("e\u0301"), 1);
+    assert_int_equal(text_columns("漢字\U0001f680"), 6);
+}
+
+static void *intern_names(void *names)
+{
+    for (int i = 0; i < NAMES; i++)
+        ((const char **)names)[i] = text_format("name %d of several threads", i);
+    return NULL;
+}
+
+TEST(threads_share_one_copy_of_each_string)
+{
+    pthread_t threads[THREADS];
+    const char *(*names)[NAMES] = alloc_zeroed(THREADS, sizeof *names);
+    for (int i = 0; i < THREADS; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, intern_names, names[i]), 0);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    for (int i = 1; i < THREADS; i++)
+        assert_memory_equal(names[0], names[i], sizeof *names);
+    free(names);
 }
 
 TEST(numbers_keep_three_digits)
@@ -51,6 +85,8 @@ TEST_GROUP(text)
 {
     const struct CMUnitTest text[] = {
         cmocka_unit_test(invalid_utf8_is_replaced),
+        cmocka_unit_test(columns_are_those_of_a_terminal),
+        cmocka_unit_test(threads_share_one_copy_of_each_string),
         cmocka_unit_test(numbers_keep_three_digits),
         cmocka_unit_test(durations_are_parsed),
         cmocka_unit_test(long_names_lose_their_least_telling_parts),

@@ -1,48 +1,32 @@
 #include "unit.h"
 
 #include "formats/json.h"
-#include "formats/numeral.h"
 #include "formats/yaml.h"
-#include "formats/yaml_regular.h"
 #include "util/file.h"
 #include "util/hashmap.h"
 #include "util/text.h"
 
-#include <math.h>
-#include <string.h>
-
 #define ROUNDS 20000
 
-static const char *const pieces[] = {" ",      "  ",     "\n",
-                                     "\n  ",   ":",      ": ",
-                                     "- ",     "-",      "--",
-                                     "---",    "...",    ",",
-                                     "[",      "]",      "{",
-                                     "}",      "#",      " #",
-                                     "'",      "\"",     "\\",
-                                     "\\n",    "&a ",    "*a",
-                                     "!",      "|",      ">",
-                                     "?",      "%",      "@",
-                                     "`",      "~",      "<<",
-                                     "\t",     "\r",     "a",
-                                     "k",      "null",   "Null",
-                                     "no",     "1",      ".",
-                                     "/",      "é",      "\xc2\x85",
-                                     "\u00a0", "\u2028", "\ufeff",
-                                     "\x7f",   "\x1b",   "a_longer_word"};
+static const char *const pieces[] = {
+    " ",      "  ",     "\n",     "\n  ", ":",    ": ",         "- ",   "-",      "--",
+    "---",    "...",    ",",      "[",    "]",    "{",          "}",    "#",      " #",
+    "'",      "\"",     "\\",     "\\n",  "&a ",  "*a",         "!",    "|",      ">",
+    "?",      "%",      "@",      "`",    "~",    "<<",         "\t",   "\r",     "a",
+    "k",      "null",   "Null",   "no",   "1",    ".",          "/",    "é",      "\xc2\x85",
+    "\u00a0", "\u2028", "\ufeff", "\x7f", "\x1b", "\U0001f680", "\xff", "\uffff", "a_longer_word"};
 
 static uint64_t draw(uint64_t *seed, uint64_t below)
 {
     return hash_mix(++*seed) % below;
 }
 
-static void assert_same(const struct node *a, const struct node *b, bool lines, const char *text)
+static void assert_same(const struct node *a, const struct node *b, const char *text)
 {
     for (; a && b; a = a->next, b = b->next) {
-        if (a->kind != b->kind || !text_equal(a->key, b->key) || !text_equal(a->text, b->text) ||
-            (lines && a->line != b->line))
+        if (a->kind != b->kind || !text_equal(a->key, b->key) || !text_equal(a->text, b->text))
             fail_msg("the trees differ for:\n%s", text);
-        assert_same(a->first, b->first, lines, text);
+        assert_same(a->first, b->first, text);
     }
     if (a || b)
         fail_msg("the trees differ in length for:\n%s", text);
@@ -66,14 +50,14 @@ static void build(struct tree *tree, const char *text)
 static const char *written(const struct tree *tree, bool json)
 {
     struct buffer out;
-    (json ? json_write : yaml_write)(tree->root, buffer_open(&out));
+    assert_true((json ? json_write : yaml_write)(tree->root, buffer_open(&out)));
     buffer_close(&out);
     const char *text = text_intern(out.bytes);
     buffer_free(&out);
     return text;
 }
 
-TEST(libyaml_reads_back_whatever_is_written)
+TEST(whatever_is_written_reads_back)
 {
     uint64_t seed = 0;
     for (int round = 0; round < ROUNDS; round++) {
@@ -86,63 +70,33 @@ TEST(libyaml_reads_back_whatever_is_written)
         const char *text = written(&tree, round % 4 == 0);
         if (!yaml_read_text(text, "text", &again, &error))
             fail_msg("%s\n%s", error.message, text);
-        assert_same(tree.root, again.root, false, text);
+        assert_same(tree.root, again.root, text);
         tree_free(&tree);
         tree_free(&again);
     }
 }
 
-/* These texts are too short for yaml_read_text to try the fast reader itself. */
-TEST(the_fast_reader_agrees_with_libyaml_or_gives_up)
+TEST(numbers_are_short_and_keep_their_type)
 {
-    uint64_t seed = 0;
-    int accepted = 0;
-    struct tree source = {0};
-    build(&source, "it's \"a\", b");
-    for (int round = 0; round < 5 * ROUNDS; round++) {
-        struct tree fast, slow;
-        struct error error;
-        const char *text = written(&source, round % 2);
-        for (uint64_t count = round < 2 ? 0 : 1 + draw(&seed, 2); count > 0; count--) {
-            size_t at = draw(&seed, strlen(text) + 1), cut = strnlen(text + at, draw(&seed, 3));
-            const char *piece = draw(&seed, 8) ? pieces[draw(&seed, COUNT_OF(pieces))] : "";
-            text = text_valid_utf8(text_format("%.*s%s%s", (int)at, text, piece, text + at + cut));
-        }
-        if (!yaml_read_regular(text, &fast)) {
-            assert_true(round >= 2);
-            continue;
-        }
-        accepted++;
-        if (!yaml_read_text(text, "text", &slow, &error))
-            fail_msg("%s\n%s", error.message, text);
-        assert_same(fast.root, slow.root, true, text);
-        tree_free(&fast);
-        tree_free(&slow);
-    }
-    tree_free(&source);
-    assert_true(accepted > ROUNDS / 10);
-}
-
-TEST(numbers_are_written_as_printf_would)
-{
-    uint64_t seed = 0;
-    for (int round = 0; round < 10 * ROUNDS; round++) {
-        char text[NUMERAL_BYTES], expected[NUMERAL_BYTES];
-        double digits = (double)draw(&seed, round % 2 ? 20000000 : 2000) - 10;
-        double number = round % 5 ? digits : 9999990 + (double)draw(&seed, 20);
-        number /= pow(10, (double)draw(&seed, 14));
-        assert_int_equal(numeral_of_number(number, text),
-                         snprintf(expected, sizeof expected, "%.6g", number));
-        assert_string_equal(text, expected);
-    }
+    static const double numbers[] = {5, 0.1, 1 / 3.0, 1e6, 1.5e-7, 1e-5};
+    struct tree tree = {0};
+    struct node *list = tree_add(&tree, NULL, NULL, NODE_LIST);
+    tree_add_count(&tree, list, NULL, INT64_MAX);
+    ARRAY_EACH (number, numbers)
+        tree_add_number(&tree, list, NULL, *number);
+    assert_string_equal(written(&tree, false),
+                        "[9223372036854775807, 5, 0.1, 0.333333, 1.0e+06, 1.5e-07, 1.0e-05]\n");
+    assert_string_equal(written(&tree, true),
+                        "[\n  9223372036854775807,\n  5,\n  0.1,\n  0.333333,\n"
+                        "  1000000.0,\n  1.5e-7,\n  1e-5\n]\n");
+    tree_free(&tree);
 }
 
 TEST_GROUP(yaml)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(numbers_are_written_as_printf_would),
-        cmocka_unit_test(libyaml_reads_back_whatever_is_written),
-        cmocka_unit_test(the_fast_reader_agrees_with_libyaml_or_gives_up),
+        cmocka_unit_test(whatever_is_written_reads_back),
+        cmocka_unit_test(numbers_are_short_and_keep_their_type),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

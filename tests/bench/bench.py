@@ -1,9 +1,14 @@
-"""`make bench`: each target as a ratio within one run. `make bench BENCH=name` runs one part."""
+"""`make bench`: each figure beside its target. It fails if any target is missed.
+
+`make bench BENCH=name` runs one part.
+"""
 
 import importlib
 import sys
 from pathlib import Path
 from typing import Callable
+
+from common import MISSED
 
 # A module beside this one offers its parts in a dictionary of this name.
 PARTS: dict[str, Callable[[], None]] = {}
@@ -15,3 +20,5 @@ if __name__ == "__main__":
         sys.exit(f"the parts are: {' '.join(PARTS)}")
     for name in sys.argv[1:] or PARTS:
         PARTS[name]()
+    if MISSED:
+        sys.exit("\nMissed targets:\n  " + "\n  ".join(MISSED))

@@ -21,6 +21,8 @@ ENV.update(
 
 Tree = dict[str, Any]
 
+MISSED: list[str] = []  # the names of the figures that missed their targets
+
 
 def run(*command: object, **variables: str) -> str:
     return subprocess.run(
@@ -66,6 +68,9 @@ def figure(
     note: str = "",
 ) -> None:
     target = f">= {least:g}" if least is not None else f"<= {most:g}" if most is not None else ""
-    missed = (least is not None and value < least) or (most is not None and value > most)
-    verdict = "MISSED" if missed else "met" if target else ""
+    # In this form, a figure that came out as NaN misses its target.
+    met = (least is None or value >= least) and (most is None or value <= most)
+    if not met:
+        MISSED.append(name)
+    verdict = "MISSED" if not met else "met" if target else ""
     print(f"  {name:<42} {value:8.3f}  {target:<8} {verdict:<7} {note}".rstrip(), flush=True)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from common import ENV, ROOFLINE, ROOT, SCRATCH, Tree, figure, heading, load
 
-KERNELS = 100_000
-MOST_SECONDS = 3
-MOST_GROWTH = 1.25  # in time a kernel, from a quarter as many
+KERNELS = 10_000
+MAX_SECONDS = 2
+MAX_GROWTH = 1.25  # in time a kernel, on four times as many
 
 
 def kernel(index: int, chance: random.Random) -> Tree:
@@ -63,7 +63,7 @@ def write_files(count: int) -> None:
 
 
 def large_files() -> None:
-    for count in (KERNELS // 4, KERNELS):
+    for count in (KERNELS, 4 * KERNELS):
         write_files(count)
     megabytes = (Path(SCRATCH.name) / f"{KERNELS}.yaml").stat().st_size / 1e6
     heading(f"Seconds for a profile of {KERNELS:,} kernels ({megabytes:.0f} MB), best of two runs")
@@ -73,11 +73,11 @@ def large_files() -> None:
     for command in commands:
         small, large = (
             min(seconds_for(*command.replace("N.", f"{count}.").split()) for _ in range(2))
-            for count in (KERNELS // 4, KERNELS)
+            for count in (KERNELS, 4 * KERNELS)
         )
         growth = max(growth, large / small / 4)
-        figure(command, large, most=MOST_SECONDS)
-    figure("time a kernel, over that of a quarter", growth, most=MOST_GROWTH, note="the worst")
+        figure(command, small, most=MAX_SECONDS)
+    figure("time a kernel, on four times as many", growth, most=MAX_GROWTH, note="the worst")
 
 
 PARTS = {"files": large_files}

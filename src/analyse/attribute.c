@@ -88,6 +88,15 @@ static double time_the_whole(const struct recording *recording, struct kernel *t
     return system_seconds;
 }
 
+static void average_doubts(const struct recording *recording, struct method *method)
+{
+    method->unseen_seconds = method->queued_seconds = 0;
+    VEC_EACH (timing, recording->timings) {
+        method->unseen_seconds += timing->samples.unseen_seconds / (double)recording->timings.count;
+        method->queued_seconds += timing->samples.queued_seconds / (double)recording->timings.count;
+    }
+}
+
 /* Divides the time that is no kernel's. Waiting is spinning, and being off the CPU. */
 static void divide_remainder(struct profile *profile, double system_cpu_seconds)
 {
@@ -198,6 +207,7 @@ void attribute(const struct recording *recording, enum grouping grouping, struct
     profile->total = kernel_blank();
     profile->offload = profile_blank().offload;
     double system_cpu_seconds = time_the_whole(recording, &profile->total);
+    average_doubts(recording, &profile->method);
     struct hashmap working = add_up(&functions, profile);
     if (profile->ranks > 1)
         profile->total.imbalance = imbalance_of_work(&functions, &working);

@@ -5,6 +5,7 @@
 #include "util/text.h"
 
 #define MAX_REPEATS_SUGGESTED 300
+#define NOTABLE_UNSEEN_SHARE 0.2
 
 static void warn_of_few_samples(const struct profiler_options *options, struct profile *profile)
 {
@@ -78,6 +79,21 @@ static void warn_of_opencl(const struct recording *recording, const struct profi
                      "transfers without it, and --counts adds your own counts.");
 }
 
+static void warn_of_unseen_time(struct profile *profile)
+{
+    VEC_EACH (kernel, profile->kernels) {
+        if (kernel->samples < SAMPLES_FOR_VERDICT ||
+            profile->method.unseen_seconds <= NOTABLE_UNSEEN_SHARE * kernel->cpu_seconds)
+            continue;
+        warnings_add(&profile->warnings, WARNING_TIME_UNSEEN,
+                     "About %s of CPU time fell between samples, as it does in very short threads and "
+                     "processes. The rates of %s and of shorter kernels may be too high, as their "
+                     "time_error says. Give each thread more work, or mark regions and use --by region.",
+                     text_duration(profile->method.unseen_seconds), text_shorten(kernel->name, 60));
+        return;
+    }
+}
+
 void caveats_add(const struct recording *recording, const struct profiler_options *options,
                  struct profile *profile)
 {
@@ -93,6 +109,7 @@ void caveats_add(const struct recording *recording, const struct profiler_option
     else if (profile->total.samples < SAMPLES_FOR_VERDICT && !profile->partial &&
              options->grouping != BY_REGION && !opencl_launches(recording, false))
         warn_of_few_samples(options, profile);
+    warn_of_unseen_time(profile);
     warn_of_gpu_code(recording, profile);
     warn_of_opencl(recording, options, profile);
     if (first->samples.lost > first->samples.offered / 100)

@@ -40,11 +40,14 @@ static size_t window_span(const struct sample *samples, size_t count, size_t *ta
         busiest_cpu = MAX(busiest_cpu, on_cpu);
         turn_of(&threads, samples[end].thread)->last = end;
     }
-    size_t longest_chain = 0;
+    size_t longest_chain = 0, ended_earlier = 0;
     for (size_t i = 0; i < end; i++) {
         struct turn *turn = turn_of(&threads, samples[i].thread);
+        /* Threads with samples of the same moment, on two CPUs, did not follow each other. */
+        if (!i || samples[i].seconds != samples[i - 1].seconds || samples[i].cpu == samples[i - 1].cpu)
+            ended_earlier = longest_chain;
         if (!turn->count++)
-            turn->before = longest_chain;
+            turn->before = ended_earlier;
         if (turn->last == i)
             longest_chain = MAX(longest_chain, turn->before + turn->count);
     }

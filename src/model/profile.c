@@ -65,7 +65,7 @@ struct profile profile_blank(void)
         .exit_status = ABSENT,
         .ranks = ABSENT,
         .nodes = ABSENT,
-        .method = {.sample_hz = NAN,
+        .method = {.sample_hz = NAN, .unseen_seconds = NAN, .queued_seconds = NAN,
                    .runs = ABSENT,
                    .timing_runs = ABSENT,
                    .count_samples = ABSENT,

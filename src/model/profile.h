@@ -151,6 +151,8 @@ struct method {
     const char *unknown_time, *unknown_flops, *unknown_bytes[LEVEL_COUNT];
     const char *sampler;
     double sample_hz;
+    double unseen_seconds; /* CPU time of a timed run that its samples may have missed */
+    double queued_seconds; /* for which its threads waited while other programs had the CPUs */
     int64_t runs, timing_runs;
     int64_t count_samples; /* behind FLOPs and bytes that were sampled */
     double counted_run_seconds;

@@ -111,14 +111,30 @@ double verdict_least_level_seconds(const struct work *work, const struct device 
     return fmax(both, fmax(read, written));
 }
 
-static void derive_rates(struct kernel *kernel, double total_seconds)
+/*
+ * The chance of sampling, and the time that no sample saw, any of which may have been this kernel's.
+ * A clock around the kernel also runs while it queues for a CPU, so twice the error covers that.
+ */
+static double time_error(const struct profile *profile, const struct kernel *kernel)
+{
+    if (kernel->samples <= 0)
+        return NAN;
+    double chance = 1 / sqrt((double)kernel->samples);
+    if (kernel == &profile->total) /* its time is the run's, by the clock */
+        return chance;
+    double unseen = finite_or_absent(profile->method.unseen_seconds / kernel->cpu_seconds),
+           queued = finite_or_absent(profile->method.queued_seconds / profile->total.cpu_seconds);
+    return hypot(chance, fmax(unseen, 0)) + fmax(queued, 0) / 2;
+}
+
+static void derive_rates(const struct profile *profile, struct kernel *kernel)
 {
     const struct work *work = &kernel->work;
     double seconds = kernel->rates_withheld ? NAN : kernel->seconds;
     struct derived *derived = &kernel->derived;
     *derived = (struct derived){
-        .time_share = finite_or_absent(kernel->seconds / total_seconds),
-        .time_error = kernel->samples > 0 ? 1 / sqrt((double)kernel->samples) : NAN,
+        .time_share = finite_or_absent(kernel->seconds / profile->total.seconds),
+        .time_error = time_error(profile, kernel),
         .gflops = finite_or_absent(known(work->flops) / seconds / GIGA),
         .int8_gops = finite_or_absent(known(work->int8_ops) / seconds / GIGA),
         .few_samples = kernel->samples != ABSENT && kernel->samples < SAMPLES_FOR_VERDICT,
@@ -257,7 +273,7 @@ static void warn_once(struct profile *profile, enum warning_code code, const cha
 
 static void derive(struct profile *profile, struct kernel *kernel, bool gets_verdict)
 {
-    derive_rates(kernel, profile->total.seconds);
+    derive_rates(profile, kernel);
     const struct device *device = profile_device_of(profile, kernel);
     derive_with_transfers(kernel, profile->foreign_machine ? NULL : device);
     if (kernel_is_opencl(kernel))

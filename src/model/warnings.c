@@ -11,6 +11,7 @@ static const char *const code_names[WARNING_CODE_COUNT + 1] = {
     [WARNING_RANKS_UNFINISHED] = "ranks_unfinished",
     [WARNING_FEW_SAMPLES] = "few_samples",
     [WARNING_SAMPLES_LOST] = "samples_lost",
+    [WARNING_TIME_UNSEEN] = "time_unseen",
     [WARNING_NO_SAMPLER] = "no_sampler",
     [WARNING_RUNS_DIFFER] = "runs_differ",
     [WARNING_TIMED_WHILE_COUNTING] = "timed_while_counting",

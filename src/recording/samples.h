@@ -17,9 +17,21 @@ struct samples {
     VEC(struct sample) kept;
     unsigned halvings;
     uint64_t offered, lost;
+    double unseen_seconds; /* CPU time that may be missing or misplaced, as at the ends of threads */
+    double queued_seconds; /* for which threads were ready, but other programs had the CPUs */
 };
 
 void samples_add(struct samples *samples, struct sample sample);
+/*
+ * For a stretch of the run that a thread spent at one place, however short or long. Each period of
+ * the run has one moment, picked by chance, and the stretch gets a sample for each that it covers.
+ * Threads that ran side by side thus have samples of the same time.
+ */
+void samples_add_stretch(struct samples *samples, struct sample sample, double from, double to);
+/* Stretches may be added out of order. */
+void samples_sort(struct samples *samples);
+/* A number from 0 up to 1 that looks random. */
+double samples_chance(uint64_t seed);
 /* The CPU time that each kept sample stands for. */
 double samples_period(const struct samples *samples);
 void samples_free(struct samples *samples);

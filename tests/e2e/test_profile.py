@@ -40,7 +40,7 @@ def test_default_run(space, triad):
     assert profile["machine"]["format"] == "roofline-machine/1"
     assert entry["name"] == "triad" and entry["kind"] == "function" and entry["samples"] >= 100
     assert entry["gflops"] == pytest.approx(entry["flops"] / entry["seconds"] / 1e9, rel=1e-4)
-    assert entry["time_error"] == pytest.approx(entry["samples"] ** -0.5, rel=1e-4)
+    assert entry["time_error"] >= 0.9999 * entry["samples"] ** -0.5
     parts = sum(entry.get("seconds", 0) for entry in profile["kernels"])
     parts += sum(value for key, value in profile["remainder"].items() if key.endswith("seconds"))
     assert parts == pytest.approx(profile["total"]["seconds"], rel=0.05)

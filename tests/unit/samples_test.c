@@ -12,7 +12,7 @@ static size_t span(uint32_t at_once, uint32_t cpus, uint32_t turn)
     for (uint32_t i = 0; i < COUNT; i++) {
         uint32_t generation = i / turn;
         samples[i] = (struct sample){.thread = generation * at_once + i % at_once,
-                                     .cpu = (generation + i % at_once) % cpus};
+                                     .cpu = (generation + i % at_once) % cpus, .seconds = (float)i};
     }
     return samples_span(samples, COUNT);
 }
@@ -32,6 +32,33 @@ TEST(children_that_take_turns_add_up)
 TEST(more_threads_than_cpus_do_not_shorten_the_time)
 {
     assert_in_range(span(8, 2, COUNT), COUNT / 2, COUNT / 2 + 12);
+}
+
+/* 4,000 teams, one after another, of threads that each work for 0.3 ms. */
+static struct samples short_threads(uint32_t at_once)
+{
+    struct samples samples = {0};
+    for (uint32_t team = 0; team < 4000; team++)
+        for (uint32_t i = 0; i < at_once; i++)
+            samples_add_stretch(&samples, (struct sample){.thread = team * at_once + i, .cpu = (team + i) % 8},
+                                team / (double)SAMPLE_HZ, (team + 0.3) / SAMPLE_HZ);
+    samples_sort(&samples);
+    return samples;
+}
+
+TEST(stretches_under_a_period_get_their_share_even_in_step_with_it)
+{
+    struct samples samples = short_threads(1);
+    assert_in_range(samples.kept.count, 1120, 1280);
+    assert_int_equal(samples_span(samples.kept.items, samples.kept.count), samples.kept.count);
+    samples_free(&samples);
+}
+
+TEST(short_threads_side_by_side_share_the_time)
+{
+    struct samples samples = short_threads(4);
+    assert_in_range(samples_span(samples.kept.items, samples.kept.count), 1120, 1280);
+    samples_free(&samples);
 }
 
 TEST(a_launchers_few_samples_do_not_hide_imbalance)
@@ -61,6 +88,8 @@ TEST_GROUP(samples)
         cmocka_unit_test(threads_side_by_side_share_the_time),
         cmocka_unit_test(children_that_take_turns_add_up),
         cmocka_unit_test(more_threads_than_cpus_do_not_shorten_the_time),
+        cmocka_unit_test(stretches_under_a_period_get_their_share_even_in_step_with_it),
+        cmocka_unit_test(short_threads_side_by_side_share_the_time),
         cmocka_unit_test(a_launchers_few_samples_do_not_hide_imbalance),
         cmocka_unit_test(a_long_run_keeps_a_bounded_fair_share),
     };

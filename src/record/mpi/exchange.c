@@ -169,6 +169,8 @@ static void merge_timing(struct merging *merging, const struct timing *part)
     merging->timed = true;
     sum->sampler = get_text(merging);
     sum->samples.lost += part->samples.lost;
+    sum->samples.unseen_seconds += part->samples.unseen_seconds;
+    sum->samples.queued_seconds += part->samples.queued_seconds;
     merge_outcome(&sum->outcome, &part->outcome);
     GET_EACH (merging, sample) {
         renumber(merging, &sample.place, &sample.region);

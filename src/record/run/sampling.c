@@ -1,38 +1,205 @@
 #include "record/run/sampling.h"
 
 #include "record/run/trace.h"
-#include "recording/samples.h"
 #include "util/clock.h"
 
 #include <math.h>
+#include <sched.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-#define MAX_SAMPLES_A_STOP 32
+#define PERIOD_SECONDS (1.0 / SAMPLE_HZ)
+/* A new thread's first sample comes after about so long. Then the gaps grow with its age. */
+#define FIRST_GAP_SECONDS 100e-6
+/* Stopping and resuming cost a thread some CPU time, even if it never gets back to its code. */
+#define STOP_SECONDS 15e-6
+#define SHORT_THREAD_SECONDS (10 * PERIOD_SECONDS)
 #define STAT_FIELDS_FROM_STATE_TO_CPU 36
 
-void sampling_interrupt(struct sampling *sampling, pid_t tid)
+static bool read_scheduling(pid_t tid, struct scheduling *scheduling)
+{
+    char text[128], *at = text;
+    if (!trace_read_proc(tid, "schedstat", text, sizeof text))
+        return false;
+    scheduling->running_seconds = strtod(at, &at) * 1e-9;
+    scheduling->queued_seconds = strtod(at, &at) * 1e-9;
+    scheduling->turns = strtoull(at, NULL, 10);
+    return scheduling->turns > 0; /* some kernels write zeros */
+}
+
+bool scheduling_update(struct scheduling *scheduling, pid_t tid, struct scheduling *sum)
+{
+    struct scheduling now;
+    if (!read_scheduling(tid, &now))
+        return false;
+    sum->running_seconds += fmax(now.running_seconds - scheduling->running_seconds, 0);
+    /* The wait before a thread's first turn lies outside all of its code. */
+    sum->queued_seconds += fmax(now.queued_seconds - scheduling->queued_seconds, 0) *
+                           (scheduling->turns ? 1 : 1 - 1 / (double)now.turns);
+    sum->turns += now.turns - MIN(scheduling->turns, now.turns);
+    *scheduling = now;
+    return true;
+}
+
+void sampling_conclude(struct samples *samples, const struct child *child,
+                       const struct scheduling *polled)
+{
+    cpu_set_t allowed;
+    samples_sort(samples);
+    if (polled->running_seconds <= 0 || sched_getaffinity(0, sizeof allowed, &allowed))
+        return;
+    double used = (double)samples->kept.count * samples_period(samples),
+           seconds = (child->end ? child->end : clock_seconds()) - child->window_start;
+    /* Threads that outnumber the CPUs queue behind each other. That loses the program nothing: it
+     * can have lost only the CPU time that it did not use. */
+    samples->queued_seconds = fmin(used * polled->queued_seconds / polled->running_seconds,
+                                   fmax(CPU_COUNT(&allowed) * seconds - used, 0));
+}
+
+/* A task with a shorter time slice may take the CPU at once when it wakes (Linux 6.12 on). Older
+ * kernels ignore the request, and 0 restores the default. */
+void sampling_be_prompt(bool prompt)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_nanoseconds, deadline, period;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) || attributes.policy != SCHED_OTHER)
+        return;
+    attributes.slice_nanoseconds = prompt ? (uint64_t)(FIRST_GAP_SECONDS * 1e9) : 0;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+static double age_of(const struct sampling *sampling)
+{
+    return sampling->credited_seconds - sampling->first_seconds;
+}
+
+double sampling_next_tick(void)
+{
+    return ceil(clock_seconds() / PERIOD_SECONDS + 0.25) * PERIOD_SECONDS;
+}
+
+static bool is_young(const struct sampling *sampling)
+{
+    return age_of(sampling) < PERIOD_SECONDS;
+}
+
+static double young_gap(const struct sampling *sampling)
+{
+    return FIRST_GAP_SECONDS + age_of(sampling) / 2;
+}
+
+/* By chance, so that threads that are all alike are not all sampled at the same points. */
+static void hurry_if_young(struct sampling *sampling)
+{
+    double now = clock_seconds(), chance = samples_chance((uint64_t)(now * 1e9));
+    if (is_young(sampling))
+        sampling->due = now + young_gap(sampling) * (0.5 + chance);
+}
+
+void sampling_begin(struct sampled_run *run, struct sampling *sampling, pid_t tid)
+{
+    scheduling_update(&sampling->scheduling, tid, &run->polled);
+    sampling->first_seconds = sampling->credited_seconds = sampling->scheduling.running_seconds;
+    sampling->last_in = SAMPLED_NOWHERE;
+    hurry_if_young(sampling);
+}
+
+/* Interrupting a sleeping thread would make some of its system calls fail. */
+static bool is_runnable(struct sampling *sampling, pid_t tid)
 {
     char text[1024];
-    const char *field = !sampling->pending && trace_read_proc(tid, "stat", text, sizeof text)
-                            ? strrchr(text, ')')
-                            : NULL;
+    const char *field = trace_read_proc(tid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
     if (!field || field[2] != 'R')
-        return;
+        return false;
     for (int i = 0; field && i <= STAT_FIELDS_FROM_STATE_TO_CPU; i++)
         field = strchr(field + 1, ' ');
     sampling->cpu = field ? (uint32_t)strtoul(field, NULL, 10) : 0;
-    sampling->pending = trace_request(PTRACE_INTERRUPT, tid, 0);
+    return true;
 }
 
-int sampling_due(struct sampling *sampling, pid_t tid)
+double sampling_interrupt(struct sampling *sampling, pid_t tid)
 {
-    double used = trace_cpu_seconds(tid);
-    double due = used > 0 ? floor((used - sampling->credited_seconds) * SAMPLE_HZ) : 1;
-    sampling->credited_seconds += due / SAMPLE_HZ;
-    return (int)fmin(due, MAX_SAMPLES_A_STOP);
+    struct scheduling now;
+    if (clock_seconds() < sampling->due)
+        return sampling->due;
+    sampling->due = sampling_next_tick();
+    if (sampling->pending || !is_runnable(sampling, tid))
+        return sampling->due;
+    /* One that still waits for a CPU would stop as soon as it got one, and be none the further. */
+    if (is_young(sampling) && read_scheduling(tid, &now) && now.turns == sampling->scheduling.turns)
+        hurry_if_young(sampling);
+    else
+        sampling->pending = trace_request(PTRACE_INTERRUPT, tid, 0);
+    sampling->asked_at = sampling->pending ? clock_seconds() : 0;
+    return sampling->due;
 }
 
-double sampling_next_tick(double tick)
+/* A running thread's account is brought up to date only at the scheduler's tick, but a stopped
+ * one's is exact. */
+bool sampling_has_run(struct sampled_run *run, struct sampling *sampling, pid_t tid)
 {
-    return fmax(tick + 1.0 / SAMPLE_HZ, clock_seconds() + 0.5 / SAMPLE_HZ);
+    double queued = run->polled.queued_seconds;
+    if (!scheduling_update(&sampling->scheduling, tid, &run->polled))
+        sampling->scheduling.running_seconds += PERIOD_SECONDS;
+    /* Waiting for us is as much a delay as waiting for a CPU. */
+    if (sampling->asked_at)
+        run->polled.queued_seconds = fmax(run->polled.queued_seconds, queued + clock_seconds() - sampling->asked_at);
+    sampling->asked_at = 0;
+    if (sampling->scheduling.running_seconds > sampling->credited_seconds + STOP_SECONDS)
+        return true;
+    hurry_if_young(sampling);
+    return false;
+}
+
+void sampling_place(struct sampled_run *run, struct sampling *sampling, const struct sample *sample)
+{
+    double seconds = sampling->scheduling.running_seconds - sampling->credited_seconds,
+           earlier = sampling->last_in == SAMPLED_NOWHERE ? 0 : seconds / 2,
+           now = clock_seconds() - run->child->start;
+    /* On a busy machine we tend to get the CPU just when the thread makes a system call. One such
+     * late sample must not take the whole life of a short thread from its code. */
+    if (!sample && is_young(sampling)) {
+        sampling->credited_seconds += fmin(seconds, young_gap(sampling)) / 2;
+        hurry_if_young(sampling);
+        return;
+    }
+    if (sampling->last_in == SAMPLED_IN_CODE)
+        samples_add_stretch(run->samples, sampling->last, sampling->last_at,
+                            sampling->last_at + earlier);
+    sampling->credited_seconds += seconds;
+    sampling->last_in = sample ? SAMPLED_IN_CODE : SAMPLED_IN_SYSTEM;
+    sampling->last_at = now;
+    hurry_if_young(sampling);
+    if (!sample)
+        return;
+    sampling->last = *sample;
+    samples_add_stretch(run->samples, *sample, now - (seconds - earlier), now);
+}
+
+void sampling_end(struct sampled_run *run, struct sampling *sampling, pid_t tid)
+{
+    sampling->asked_at = 0;
+    if (!sampling_has_run(run, sampling, tid))
+        return;
+    double seconds = sampling->scheduling.running_seconds - sampling->credited_seconds,
+           now = clock_seconds() - run->child->start;
+    /* The share of its life that no sample follows is how much of a guess the place of that is. */
+    run->samples->unseen_seconds += seconds * seconds / (age_of(sampling) + seconds) / 2;
+    if (sampling->last_in == SAMPLED_IN_CODE) {
+        samples_add_stretch(run->samples, sampling->last, now - seconds, now);
+        if (age_of(sampling) < SHORT_THREAD_SECONDS) {
+            run->stand_in = sampling->last;
+            run->has_stand_in = true;
+        }
+    } else if (sampling->last_in == SAMPLED_NOWHERE && run->has_stand_in) {
+        run->stand_in.thread = (uint32_t)tid;
+        samples_add_stretch(run->samples, run->stand_in, now - seconds, now);
+    }
+    sampling->credited_seconds += seconds;
 }

@@ -1,20 +1,59 @@
-/* Time samples by ptrace: a running thread is interrupted, and credited with the CPU time it has
- * used. */
+/*
+ * Time samples by ptrace. A running thread is interrupted at each tick, and more often while it is
+ * young. The kernel says exactly how much CPU time it has used, and every moment of that, up to its
+ * exit, goes to the place of the nearest sample.
+ */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "record/run/launch.h"
 
+/* A thread's account with the scheduler, or the sum of several. */
+struct scheduling {
+    double running_seconds;
+    double queued_seconds; /* ready to run, while its CPU ran something else */
+    uint64_t turns;        /* on a CPU */
+};
+
+/* Reads the account, and adds what is new in it to `sum`. False if the kernel does not give it. */
+bool scheduling_update(struct scheduling *scheduling, pid_t tid, struct scheduling *sum);
+/* For either sampler, at the end of a run. `polled` is the sum of the accounts that it has read. */
+void sampling_conclude(struct samples *samples, const struct child *child,
+                       const struct scheduling *polled);
+
+/* What the threads of one run share. */
+struct sampled_run {
+    struct samples *samples;
+    const struct child *child;
+    struct scheduling polled;
+    bool has_stand_in;
+    struct sample stand_in; /* the last sample of a short thread, for one that ends with none */
+};
+
+enum sampled_in { SAMPLED_NOWHERE, SAMPLED_IN_CODE, SAMPLED_IN_SYSTEM };
+
+/* One thread. All zeros is a new one. */
 struct sampling {
     bool pending; /* any stop of the thread answers it, and must clear this */
     uint32_t cpu;
-    double credited_seconds;
+    double asked_at, due; /* the times of the interruption under way, and of the next */
+    struct scheduling scheduling;
+    double credited_seconds, first_seconds; /* of its CPU time: the end and start of what counts */
+    enum sampled_in last_in;
+    struct sample last;
+    double last_at; /* in seconds of the run */
 };
 
-/* Interrupting a sleeping thread would make some of its system calls fail. */
-void sampling_interrupt(struct sampling *sampling, pid_t tid);
-/* For a thread that has stopped: how many samples its place stands for. */
-int sampling_due(struct sampling *sampling, pid_t tid);
-/* The time of the tick after one at `tick`. */
-double sampling_next_tick(double tick);
+/* Asks that this thread wake on time, even on a CPU that the program is using. A child would inherit that. */
+void sampling_be_prompt(bool prompt);
+/* For a stopped thread that is new, or has made an exec: its time until now is not its code's. */
+void sampling_begin(struct sampled_run *run, struct sampling *sampling, pid_t tid);
+/* Interrupts it if it is due and running. Returns when it is due next. */
+double sampling_interrupt(struct sampling *sampling, pid_t tid);
+/* For a thread that has stopped: whether it has used CPU time that is still to be placed. */
+bool sampling_has_run(struct sampled_run *run, struct sampling *sampling, pid_t tid);
+/* Then says where it stopped. NULL is in a system call, whose time is no function's. */
+void sampling_place(struct sampled_run *run, struct sampling *sampling, const struct sample *sample);
+/* For a thread that has stopped at its exit. */
+void sampling_end(struct sampled_run *run, struct sampling *sampling, pid_t tid);
+/* The time of the next tick that all threads share. */
+double sampling_next_tick(void);

@@ -23,7 +23,7 @@ static bool follow(void *unused, struct run *run, struct error *error)
     launch_release(&child);
     run->timing.sampler = state ? sampler->name : NULL;
     if (state)
-        sampler->follow(state);
+        sampler->follow(state, &child, run);
     else
         launch_wait(&child, &run->timing.outcome);
     return launch_conclude(&child, &run->timing.outcome, error);

@@ -1,7 +1,4 @@
-/*
- * Sampling where perf_event_open is denied, as in a default container: at each tick the running
- * threads are interrupted, and each is credited with the CPU time that it has used since.
- */
+/* Sampling where perf_event_open is denied, as in a default container. */
 #include "record/time/sampler.h"
 
 #include "arch/registers.h"
@@ -18,6 +15,7 @@
 struct thread {
     pid_t tid, pid;
     struct sampling sampling;
+    bool started, exiting;
     double mappings_read_at;
     mapping_list mappings;
 };
@@ -28,6 +26,9 @@ struct watch {
  const struct region_lookup *regions;
     struct timing *timing;
     VEC(struct thread) threads;
+    struct sampled_run sampled;
+    enum window_phase phase;
+    double due;      /* when the next thread is to be interrupted */
     bool in_program; /* the child has got past its exec */
 };
 
@@ -57,21 +58,23 @@ static void forget(struct watch *watch, pid_t tid)
 /* It takes no events: where there are counters to report any, there is perf_event_open. */
 static void *attach(struct child *child, struct run *run)
 {
-    if (!trace_request(PTRACE_SEIZE, child->pid, TRACE_DESCENDANTS))
+    if (!trace_request(PTRACE_SEIZE, child->pid, TRACE_DESCENDANTS | PTRACE_O_TRACEEXIT))
         return NULL;
     struct watch *watch = alloc_zeroed(1, sizeof *watch);
-    *watch = (struct watch){child, &run->recording->modules, run->regions, .timing = &run->timing};
-    thread_of(watch, child->pid);
+    *watch = (struct watch){child, &run->recording->modules, run->regions, .timing = &run->timing, .sampled = {&run->timing.samples, child}};
+    thread_of(watch, child->pid)->started = true;
     return watch;
 }
 
 static void sample_and_resume(struct watch *watch, struct thread *thread)
 {
     uint64_t address;
-    int due = sampling_due(&thread->sampling, thread->tid);
-    bool counts = due > 0 && registers_user_address(thread->tid, &address);
+    bool has_run = sampling_has_run(&watch->sampled, &thread->sampling, thread->tid);
+    bool in_code = has_run && registers_user_address(thread->tid, &address);
     trace_request(PTRACE_CONT, thread->tid, 0);
-    if (!counts)
+    if (has_run && !in_code)
+        sampling_place(&watch->sampled, &thread->sampling, NULL);
+    if (!in_code)
         return;
     double now = clock_seconds();
     if (now > thread->mappings_read_at + MAPPINGS_SECONDS ||
@@ -79,15 +82,10 @@ static void sample_and_resume(struct watch *watch, struct thread *thread)
         mappings_read(&thread->mappings, watch->modules, thread->pid, thread->tid);
         thread->mappings_read_at = now;
     }
-    struct sample sample = {
-        mappings_place(&thread->mappings, watch->modules, address),
-        (uint32_t)thread->tid,
-        (uint32_t)thread->pid,
-        thread->sampling.cpu,
-        region_of_thread(watch->regions, thread->pid, thread->tid),
-        (float)(now - watch->child->start)};
-    while (due-- > 0)
-        samples_add(&watch->timing->samples, sample);
+    sampling_place(&watch->sampled, &thread->sampling,
+                   &(struct sample){mappings_place(&thread->mappings, watch->modules, address),
+                                    (uint32_t)thread->tid, (uint32_t)thread->pid, thread->sampling.cpu,
+                                    .region = region_of_thread(watch->regions, thread->pid, thread->tid)});
 }
 
 static void on_stop(struct watch *watch, pid_t tid, int status)
@@ -102,12 +100,35 @@ static void on_stop(struct watch *watch, pid_t tid, int status)
         watch->in_program = true;
         thread->mappings.count = 0;
     }
+    if (event == PTRACE_EVENT_EXEC || !thread->started)
+        sampling_begin(&watch->sampled, &thread->sampling, tid);
+    if (event == PTRACE_EVENT_EXIT && watch->in_program && watch->phase == WINDOW_INSIDE)
+        sampling_end(&watch->sampled, &thread->sampling, tid);
+    thread->started = true;
+    thread->exiting = event == PTRACE_EVENT_EXIT;
     if (trace_is_group_stop(status))
         trace_request(PTRACE_LISTEN, tid, 0);
     else if (event == PTRACE_EVENT_STOP && asked)
         sample_and_resume(watch, thread);
     else
         trace_request(PTRACE_CONT, tid, event ? 0 : WSTOPSIG(status));
+    if (watch->phase == WINDOW_INSIDE && !thread->exiting)
+        watch->due = fmin(watch->due, thread->sampling.due);
+}
+
+static void on_tick(struct watch *watch)
+{
+    bool was_before = watch->phase == WINDOW_BEFORE;
+    watch->phase = launch_tick(watch->child);
+    watch->due = watch->phase == WINDOW_BEFORE ? clock_seconds() + LAUNCH_TICK_SECONDS : sampling_next_tick();
+    if (!watch->in_program || watch->phase != WINDOW_INSIDE)
+        return;
+    VEC_EACH (thread, watch->threads) {
+        if (was_before) /* what came before the window is not owed */
+            sampling_begin(&watch->sampled, &thread->sampling, thread->tid);
+        if (!thread->exiting)
+            watch->due = fmin(watch->due, sampling_interrupt(&thread->sampling, thread->tid));
+    }
 }
 
 /* What the program left running goes on without us. */
@@ -124,11 +145,11 @@ static void let_go(struct watch *watch)
     free(watch);
 }
 
-static void follow(void *state)
+static void follow(void *state, struct child *child, struct run *run)
 {
     struct watch *watch = state;
-    double tick = clock_seconds();
-    for (enum window_phase phase = WINDOW_BEFORE; !watch->child->reaped && phase != WINDOW_AFTER;) {
+    sampling_be_prompt(true);
+    while (!child->reaped && watch->phase != WINDOW_AFTER) {
         int status = 0;
         struct rusage usage = {0};
         pid_t tid = wait4(-1, &status, __WALL | WNOHANG, &usage);
@@ -138,16 +159,14 @@ static void follow(void *state)
             forget(watch, tid);
             if (tid < 0 || tid == watch->child->pid)
                 launch_reaped(watch->child, status, &usage, &watch->timing->outcome);
-        } else if (clock_seconds() < tick) {
-            interrupt_wait(NULL, 0, tick - clock_seconds());
+        } else if (clock_seconds() < watch->due) {
+            interrupt_wait(NULL, 0, watch->due - clock_seconds());
         } else {
-            phase = launch_tick(watch->child);
-            tick = phase == WINDOW_BEFORE ? tick + LAUNCH_TICK_SECONDS : sampling_next_tick(tick);
-            VEC_EACH (thread, watch->threads)
-                if (watch->in_program && phase == WINDOW_INSIDE)
-                    sampling_interrupt(&thread->sampling, thread->tid);
+            on_tick(watch);
         }
     }
+    sampling_be_prompt(false);
+    sampling_conclude(&run->timing.samples, child, &watch->sampled.polled);
     let_go(watch);
 }
 

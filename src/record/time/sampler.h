@@ -9,7 +9,7 @@ struct sampler {
     /* Called while the child waits before its exec. NULL, with errno, if it is denied. */
     void *(*attach)(struct child *child, struct run *run);
     /* Samples until the child has been reaped or its window is over, and frees the state. */
-    void (*follow)(void *state);
+    void (*follow)(void *state, struct child *child, struct run *run);
 };
 
 extern const struct sampler perf_sampler, ptrace_sampler;

@@ -20,6 +20,7 @@
 struct tracer {
     struct tracees tracees;
     struct child child;
+    struct sampled_run sampled;
     double tick;
     bool killing;
 };
@@ -34,18 +35,14 @@ static bool is_out_of_phase(const struct tracees *tracees, const struct thread *
 static void take_samples(struct tracer *tracer, struct thread *thread)
 {
     struct counted_run *run = tracer->tracees.run;
-    int due = sampling_due(&thread->sampling, thread->tid);
-    if ((long long)thread->registers.orig_rax >= 0)
-        return; /* time in a system call is not its function's */
+    if (!sampling_has_run(&tracer->sampled, &thread->sampling, thread->tid))
+        return;
     struct sample sample = {
         mappings_place(&thread->space->mappings, run->modules, thread_original_address(thread)),
-        (uint32_t)thread->tid,
-        (uint32_t)thread->pid,
-        thread->sampling.cpu,
-        region_of_thread(run->regions, thread->pid, thread->tid),
-        (float)(clock_seconds() - tracer->child.start)};
-    while (due-- > 0)
-        samples_add(&run->timing->samples, sample);
+        (uint32_t)thread->tid, (uint32_t)thread->pid, thread->sampling.cpu,
+        .region = region_of_thread(run->regions, thread->pid, thread->tid)};
+    bool in_system_call = (long long)thread->registers.orig_rax >= 0;
+    sampling_place(&tracer->sampled, &thread->sampling, in_system_call ? NULL : &sample);
 }
 
 static bool on_interruption(struct tracer *tracer, struct thread *thread, int status, bool interrupted)
@@ -53,7 +50,8 @@ static bool on_interruption(struct tracer *tracer, struct thread *thread, int st
     if (is_out_of_phase(&tracer->tracees, thread) &&
         (!trace_is_group_stop(status) || tracer->tracees.phase == WINDOW_AFTER)) {
         thread_leave_translation(thread);
-        sampling_due(&thread->sampling, thread->tid); /* what came before the window is not owed */
+        /* What came before the window is not owed. */
+ sampling_begin(&tracer->sampled, &thread->sampling, thread->tid);
         return tracees_resume(&tracer->tracees, thread);
     }
     if (interrupted && thread->state == THREAD_RUNNING)
@@ -65,12 +63,24 @@ static bool on_interruption(struct tracer *tracer, struct thread *thread, int st
     return true;
 }
 
+static void follow_life(struct tracer *tracer, struct thread *thread, int event)
+{
+    if (thread->state == THREAD_NEW || event == PTRACE_EVENT_EXEC)
+        sampling_begin(&tracer->sampled, &thread->sampling, thread->tid);
+    else if (thread->state == THREAD_RUNNING && event == PTRACE_EVENT_EXIT)
+        sampling_end(&tracer->sampled, &thread->sampling, thread->tid);
+    if (thread->sampling.due > clock_seconds())
+        tracer->tick = fmin(tracer->tick, thread->sampling.due);
+}
+
 static bool on_stop(struct tracer *tracer, struct thread *thread, int status)
 {
     struct tracees *tracees = &tracer->tracees;
     int event = trace_event(status);
     bool interrupted = thread->sampling.pending;
     thread->sampling.pending = false;
+    if (tracees->run->sampled)
+        follow_life(tracer, thread, event);
     if (thread->state == THREAD_NEW && event == PTRACE_EVENT_STOP)
         return tracees_on_first_stop(tracees, thread);
     if (!thread_read_registers(thread))
@@ -128,7 +138,7 @@ static void on_tick(struct tracer *tracer)
     struct tracees *tracees = &tracer->tracees;
     tracees->phase = launch_tick(&tracer->child);
     tracer->tick = tracees->run->sampled && tracees->phase != WINDOW_BEFORE
-                       ? sampling_next_tick(tracer->tick)
+                       ? sampling_next_tick()
                        : clock_seconds() + LAUNCH_TICK_SECONDS;
     for (size_t i = tracees->threads.count; i-- > 0;) {
         struct thread *thread = tracees->threads.items[i];
@@ -137,7 +147,7 @@ static void on_tick(struct tracer *tracer)
         else if (thread->state == THREAD_EXITING && tracees->phase == WINDOW_AFTER)
             tracees_forget(tracees, thread->tid);
         else if (thread->state == THREAD_RUNNING && tracees->run->sampled)
-            sampling_interrupt(&thread->sampling, thread->tid);
+            tracer->tick = fmin(tracer->tick, sampling_interrupt(&thread->sampling, thread->tid));
     }
 }
 
@@ -236,7 +246,9 @@ bool tracer_run(const struct launch *launch, struct counted_run *run, struct err
         return FAIL(error, "cannot attach to the program: %s.", strerror(cause));
     }
     tracees_thread(&tracer.tracees, tracer.child.pid)->state = THREAD_LAUNCHING;
+    tracer.sampled = (struct sampled_run){&run->timing->samples, .child = &tracer.child};
     launch_release(&tracer.child);
     bool ok = follow(&tracer);
+    sampling_conclude(&run->timing->samples, &tracer.child, &tracer.sampled.polled);
     return launch_conclude(&tracer.child, &run->timing->outcome, ok ? error : &launch_error) && ok;
 }

@@ -1,0 +1,134 @@
+#include "record/run/perf_rings.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+/* A user may lock 516 KiB for each CPU, over all of their processes, such as the ranks of a job. */
+#define RING_PAGES 32
+
+static size_t page_bytes(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static int open_clock(pid_t pid, int cpu, uint64_t period, bool reports_tasks)
+{
+    struct perf_event_attr attributes = {
+        .size = sizeof attributes,
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = period,
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                       PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_PERIOD,
+        .sample_id_all = 1,
+        .disabled = 1,
+        .enable_on_exec = 1,
+        .inherit = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .mmap = reports_tasks,
+        .comm = reports_tasks,
+        .comm_exec = reports_tasks,
+        .task = reports_tasks,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+        .watermark = 1,
+        .wakeup_watermark = (uint32_t)(RING_PAGES / 4 * page_bytes()),
+    };
+    return (int)syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* An inherited event can be mapped only if it is tied to one CPU. */
+static bool open_ring(struct perf_rings *rings, pid_t pid, int cpu)
+{
+    int fd = open_clock(pid, cpu, STEADY_PERIOD_NANOSECONDS, true);
+    if (fd < 0)
+        return errno == ENODEV; /* an offline CPU */
+    VEC_PUSH(rings->steady, (struct pollfd){fd, POLLIN, 0});
+    void *memory =
+        mmap(NULL, (RING_PAGES + 1) * page_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (memory == MAP_FAILED)
+        return false;
+    int fine_fd = open_clock(pid, cpu, rings->fine_period, false);
+    VEC_PUSH(rings->list, (struct perf_ring){memory, fine_fd});
+    return fine_fd >= 0 && !ioctl(fine_fd, PERF_EVENT_IOC_SET_OUTPUT, fd);
+}
+
+bool perf_rings_open(struct perf_rings *rings, pid_t pid, uint64_t fine_period)
+{
+    bool ok = true;
+    *rings = (struct perf_rings){.fine_period = fine_period};
+    for (int cpu = 0, cpus = (int)sysconf(_SC_NPROCESSORS_CONF); ok && cpu < cpus; cpu++)
+        ok = open_ring(rings, pid, cpu);
+    if (ok && rings->list.count)
+        return true;
+    int cause = errno;
+    perf_rings_close(rings);
+    errno = cause;
+    return false;
+}
+
+void perf_rings_close(struct perf_rings *rings)
+{
+    VEC_EACH (ring, rings->list) {
+        munmap(ring->memory, (RING_PAGES + 1) * page_bytes());
+        if (ring->fine_fd >= 0)
+            close(ring->fine_fd);
+    }
+    VEC_EACH (steady, rings->steady)
+        close(steady->fd);
+    VEC_FREE(rings->list);
+    VEC_FREE(rings->steady);
+}
+
+void perf_rings_switch_fine_clock(struct perf_rings *rings, bool on)
+{
+    VEC_EACH (ring, rings->list)
+        ioctl(ring->fine_fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void perf_rings_set_fine_period(struct perf_rings *rings, uint64_t nanoseconds)
+{
+    rings->fine_period = nanoseconds;
+    VEC_EACH (ring, rings->list)
+        ioctl(ring->fine_fd, PERF_EVENT_IOC_PERIOD, &nanoseconds);
+}
+
+static void copy_out(const struct perf_event_mmap_page *ring, uint64_t position, void *to,
+                     size_t bytes)
+{
+    const char *data = (const char *)ring + ring->data_offset;
+    size_t at = position % ring->data_size, first = MIN(bytes, ring->data_size - at);
+    memcpy(to, data + at, first);
+    memcpy((char *)to + first, data, bytes - first);
+}
+
+struct perf_record *perf_rings_take(struct perf_rings *rings, size_t cpu, uint64_t *time)
+{
+    struct perf_event_mmap_page *ring = rings->list.items[cpu].memory;
+    struct perf_event_header header;
+    struct perf_identity identity;
+    uint64_t tail = ring->data_tail;
+    if (tail >= __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE))
+        return NULL;
+    copy_out(ring, tail, &header, sizeof header);
+    struct perf_record *record = alloc_zeroed(1, MAX(header.size, sizeof *record));
+    copy_out(ring, tail, record, header.size);
+    __atomic_store_n(&ring->data_tail, tail + header.size, __ATOMIC_RELEASE);
+    if (header.type != PERF_RECORD_SAMPLE) {
+        memcpy(&identity, (char *)record + header.size - sizeof identity, sizeof identity);
+        *time = identity.time;
+        return record;
+    }
+    identity = record->sample.identity;
+    *time = identity.time;
+    /* A new period also holds for the event that we opened, but that goes on stating its first. */
+    if (identity.event == identity.copy && record->sample.period != STEADY_PERIOD_NANOSECONDS)
+        record->sample.period = rings->fine_period;
+    return record;
+}

@@ -1,0 +1,64 @@
+/*
+ * The perf events that follow a process and all that it starts, and their records in order of time.
+ * There are two clocks, which both tick in each thread's own CPU time and only report user code:
+ * a steady one at SAMPLE_HZ, and a fine one that can be switched off.
+ */
+#pragma once
+
+#include "recording/samples.h"
+
+#include <linux/perf_event.h>
+#include <poll.h>
+
+#define STEADY_PERIOD_NANOSECONDS (1000000000 / SAMPLE_HZ)
+
+/* The fields that start a sample, after its address, and that end every other record. */
+struct perf_identity {
+    uint32_t pid, tid;
+    uint64_t time;        /* CLOCK_MONOTONIC, in nanoseconds */
+    uint64_t event, copy; /* the event that we opened, and the thread's inherited copy of it */
+};
+
+struct perf_record {
+    struct perf_event_header header;
+    union {
+        struct {
+            uint64_t address;
+            struct perf_identity identity;
+            uint64_t period; /* in nanoseconds */
+        } sample;
+        struct {
+            uint32_t pid, tid;
+            uint64_t start, length, offset; /* then the path */
+        } map;
+        struct {
+            uint32_t pid, parent_pid, tid;
+        } task;
+        struct {
+            uint64_t event, count;
+        } lost;
+    };
+};
+
+struct perf_ring {
+    struct perf_event_mmap_page *memory;
+    int fine_fd;
+};
+
+struct perf_rings {
+    VEC(struct perf_ring) list;
+    VEC(struct pollfd) steady; /* of each ring: readable when that is filling up */
+    uint64_t fine_period;      /* in nanoseconds */
+};
+
+/* Both clocks start at the process's exec. False, with errno, if perf_event_open is denied. */
+bool perf_rings_open(struct perf_rings *rings, pid_t pid, uint64_t fine_period);
+void perf_rings_close(struct perf_rings *rings);
+
+/* For every thread at once. */
+void perf_rings_switch_fine_clock(struct perf_rings *rings, bool on);
+/* For the threads that start from now on. */
+void perf_rings_set_fine_period(struct perf_rings *rings, uint64_t nanoseconds);
+
+/* Takes the next record out of one CPU's ring, for the caller to free. NULL if it is empty. */
+struct perf_record *perf_rings_take(struct perf_rings *rings, size_t cpu, uint64_t *time);

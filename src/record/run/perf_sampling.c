@@ -1,0 +1,313 @@
+#include "record/run/perf_sampling.h"
+
+#include "record/mappings.h"
+#include "record/run/interrupt.h"
+#include "record/run/perf_rings.h"
+#include "record/run/sampling.h"
+#include "util/clock.h"
+#include "util/file.h"
+
+#include <math.h>
+
+#define FINE_PERIOD_SECONDS 125e-6
+/* Each new thread turns the fine clock on for so much more CPU time, up to a limit. At any lower
+ * rate of new threads, the steady clock misses under 2% of the time. */
+#define FINE_SECONDS_A_THREAD 0.025
+#define MAX_FINE_SECONDS 1.0
+#define SHORT_TURN_SECONDS 500e-6
+
+struct pending {
+    uint64_t time, arrival;
+    uint32_t cpu;
+    struct perf_record *record; /* NULL for a report from the events */
+    struct event report;
+};
+
+/* A thread. A process's first thread also holds what belongs to all of them. */
+struct task {
+    uint64_t born;
+    uint32_t cpus_seen; /* a bit for each CPU, modulo 32, on which it has been sampled */
+    struct scheduling scheduling;
+    mapping_list mappings;
+    int threads;
+};
+
+struct perf_sampling {
+    struct perf_target target;
+    struct perf_rings rings;
+    VEC(struct pending) pending;
+    uint64_t arrivals;
+    VEC(struct task) tasks;
+    struct hashmap by_tid;
+    uint32_t last_sampled; /* a thread, or 0 */
+    struct scheduling polled;
+    struct {
+        double mean_period, seconds_left;
+        bool on, settled;
+        uint64_t switched_at;
+    } fine;
+};
+
+static struct task *task_of(struct perf_sampling *perf, uint32_t tid)
+{
+    uint32_t index = hashmap_get(&perf->by_tid, tid);
+    if (index != NO_INDEX)
+        return &perf->tasks.items[index];
+    hashmap_put(&perf->by_tid, tid, (uint32_t)perf->tasks.count);
+    return VEC_GROW(perf->tasks, 1);
+}
+
+/* The kernel stops a clock that ticks faster than its limit, which it lowers on a slow machine. */
+static double mean_fine_period(void)
+{
+    const char *limit = file_first_line("/proc/sys/kernel/perf_event_max_sample_rate");
+    return fmin(fmax(FINE_PERIOD_SECONDS, limit ? 2 / strtod(limit, NULL) : 0), 0.7 / SAMPLE_HZ);
+}
+
+struct perf_sampling *perf_sampling_open(struct perf_target target)
+{
+    struct perf_rings rings;
+    double period = mean_fine_period();
+    if (!perf_rings_open(&rings, target.child->pid, (uint64_t)(period * 1e9)))
+        return NULL;
+    struct perf_sampling *perf = alloc_zeroed(1, sizeof *perf);
+    *perf =
+        (struct perf_sampling){target, rings, .fine = {period, PERF_DRAIN_SECONDS, true, true, 0}};
+    task_of(perf, (uint32_t)target.child->pid)->threads = 1;
+    return perf;
+}
+
+static bool is_in_window(const struct perf_sampling *perf, uint64_t time)
+{
+    const struct child *child = perf->target.child;
+    return child->window_start && (double)time * 1e-9 >= child->window_start &&
+           (!child->end || (double)time * 1e-9 <= child->end);
+}
+
+static bool was_fine(const struct perf_sampling *perf, uint64_t time)
+{
+    return (time >= perf->fine.switched_at) == perf->fine.on;
+}
+
+static void on_sample(struct perf_sampling *perf, const struct perf_record *record, uint32_t cpu)
+{
+    const struct perf_target *target = &perf->target;
+    const struct perf_identity *id = &record->sample.identity;
+    bool fine = record->sample.period != STEADY_PERIOD_NANOSECONDS;
+    if (fine != was_fine(perf, id->time))
+        return;
+    double period = (double)record->sample.period * 1e-9,
+           now = (double)id->time * 1e-9 - target->child->start;
+    perf->fine.seconds_left = fmax(perf->fine.seconds_left - period, 0);
+    perf->last_sampled = id->tid;
+    struct task *thread = task_of(perf, id->tid);
+    bool first = !(thread->cpus_seen >> cpu % 32 & 1);
+    thread->cpus_seen |= 1U << cpu % 32;
+    if (!is_in_window(perf, id->time))
+        return;
+    struct sample sample = {
+        mappings_place(&task_of(perf, id->pid)->mappings, target->modules, record->sample.address),
+        id->tid,
+        id->pid,
+        cpu,
+        region_of_thread(target->regions, (pid_t)id->pid, (pid_t)id->tid),
+        (float)now};
+    /* A sample stands for half a period on either side. A thread has a clock of its own on each
+     * CPU, which leaves half a period before its first sample. Some of that went on starting the
+     * thread. */
+    if (fine)
+        samples_add_stretch(&target->timing->samples, sample, now - (first ? 0.75 : 0.5) * period,
+                            now + 0.5 * period);
+    else
+        samples_add(&target->timing->samples, sample);
+}
+
+static void on_fork(struct perf_sampling *perf, const struct perf_record *record, uint64_t time)
+{
+    struct task *thread = task_of(perf, record->task.tid);
+    thread->born = time;
+    thread->cpus_seen = 0;
+    thread->scheduling = (struct scheduling){0};
+    perf->fine.seconds_left =
+        fmin(perf->fine.seconds_left + FINE_SECONDS_A_THREAD, MAX_FINE_SECONDS);
+    perf->target.timing->outcome.threads++;
+    task_of(perf, record->task.pid)->threads++;
+    if (record->task.pid == record->task.parent_pid)
+        return;
+    perf->target.timing->outcome.processes++;
+    mapping_list inherited = task_of(perf, record->task.parent_pid)->mappings;
+    struct task *child = task_of(perf, record->task.pid);
+    child->mappings.count = 0;
+    VEC_EACH (mapping, inherited)
+        VEC_PUSH(child->mappings, *mapping);
+}
+
+/* The steady clock drops up to a period of the thread. The fine one makes up for that on average,
+ * unless the thread ended before its first sample. */
+static void on_exit_of_thread(struct perf_sampling *perf, const struct perf_record *record,
+                              uint64_t time)
+{
+    const struct task *thread = task_of(perf, record->task.tid);
+    double life = (double)(time - thread->born) * 1e-9;
+    double unseen = !was_fine(perf, time) || !was_fine(perf, thread->born) ? 0.5 / SAMPLE_HZ
+                    : thread->cpus_seen ? perf->fine.mean_period / 4
+                                        : perf->fine.mean_period / 2;
+    if (is_in_window(perf, time))
+        perf->target.timing->samples.unseen_seconds += fmin(unseen, life);
+    struct task *process = task_of(perf, record->task.pid);
+    if (!--process->threads)
+        VEC_FREE(process->mappings);
+}
+
+static void on_map(struct perf_sampling *perf, const struct perf_record *record)
+{
+    struct mapping added =
+        mapping_make(perf->target.modules, (pid_t)record->map.pid, (const char *)(&record->map + 1),
+                     record->map.start, record->map.start + record->map.length, record->map.offset);
+    mapping_list *mappings = &task_of(perf, record->map.pid)->mappings;
+    size_t kept = 0;
+    VEC_EACH (mapping, *mappings)
+        if (mapping->start < added.start || mapping->end > added.end)
+            mappings->items[kept++] = *mapping;
+    mappings->count = kept;
+    VEC_PUSH(*mappings, added);
+}
+
+static void on_record(struct perf_sampling *perf, const struct pending *pending)
+{
+    const struct perf_record *record = pending->record;
+    struct samples *samples = &perf->target.timing->samples;
+    switch (record->header.type) {
+    case PERF_RECORD_SAMPLE:
+        on_sample(perf, record, pending->cpu);
+        break;
+    case PERF_RECORD_MMAP:
+        on_map(perf, record);
+        break;
+    case PERF_RECORD_COMM:
+        if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+            task_of(perf, record->task.pid)->mappings.count = 0;
+        break;
+    case PERF_RECORD_FORK:
+        on_fork(perf, record, pending->time);
+        break;
+    case PERF_RECORD_EXIT:
+        on_exit_of_thread(perf, record, pending->time);
+        break;
+    case PERF_RECORD_LOST: {
+        double period = was_fine(perf, pending->time) ? perf->fine.mean_period : 1.0 / SAMPLE_HZ;
+        samples->lost += (uint64_t)ceil((double)record->lost.count * period * SAMPLE_HZ);
+        samples->unseen_seconds += (double)record->lost.count * period;
+        break;
+    }
+    default:
+        break;
+    }
+}
+
+static void on_report(struct perf_sampling *perf, const struct event *report)
+{
+    const struct perf_target *target = &perf->target;
+    if (!report->amount || is_in_window(perf, report->time))
+        target->events->take(target->events->context, report,
+                             mappings_place(&task_of(perf, (uint32_t)report->pid)->mappings,
+                                            target->modules, report->address));
+}
+
+static int by_time(const void *a, const void *b)
+{
+    const struct pending *x = a, *y = b;
+    return x->time != y->time ? COMPARE(x->time, y->time) : COMPARE(x->arrival, y->arrival);
+}
+
+static uint64_t nanoseconds_now(void)
+{
+    return (uint64_t)(clock_seconds() * 1e9);
+}
+
+/* A sample may depend on a mapping that another CPU recorded, so the newest records wait. */
+static void take_records(struct perf_sampling *perf, bool all)
+{
+    const struct event_source *events = perf->target.events;
+    uint64_t horizon = all ? UINT64_MAX : nanoseconds_now(), time;
+    for (uint32_t cpu = 0; cpu < perf->rings.list.count; cpu++)
+        for (struct perf_record *record; (record = perf_rings_take(&perf->rings, cpu, &time));)
+            VEC_PUSH(perf->pending,
+                     (struct pending){time, perf->arrivals++, cpu, .record = record});
+    for (struct event report = {.last_call = all};
+         events && events->next(events->context, &report);)
+        VEC_PUSH(perf->pending, (struct pending){report.time, perf->arrivals++, .report = report});
+    VEC_SORT(perf->pending, by_time);
+    size_t kept = 0;
+    VEC_EACH (pending, perf->pending) {
+        if (pending->time > horizon) {
+            perf->pending.items[kept++] = *pending;
+            continue;
+        }
+        if (pending->record)
+            on_record(perf, pending);
+        else
+            on_report(perf, &pending->report);
+        free(pending->record);
+    }
+    perf->pending.count = kept;
+}
+
+static void steer_fine_clock(struct perf_sampling *perf, bool threads_started)
+{
+    bool wanted = perf->fine.seconds_left > 0, changes = wanted != perf->fine.on;
+    /* A thread that is being born during a switch can miss it, so each is made twice. */
+    if (changes || !perf->fine.settled)
+        perf_rings_switch_fine_clock(&perf->rings, wanted);
+    perf->fine.settled = !changes;
+    perf->fine.on = wanted;
+    if (changes)
+        perf->fine.switched_at = nanoseconds_now();
+    /* With one period, threads that are all alike would all be sampled at the same points. */
+    if (threads_started)
+        perf_rings_set_fine_period(&perf->rings,
+                                   (uint64_t)(perf->fine.mean_period * 1e9 *
+                                              (2 + 2 * samples_chance(perf->arrivals)) / 3));
+}
+
+/* One of the busy threads each time gives a fair picture of all, at a fixed cost. */
+static void poll_scheduler(struct perf_sampling *perf)
+{
+    struct scheduling added = {0};
+    uint32_t tid = perf->last_sampled;
+    perf->last_sampled = 0;
+    if (!tid || !scheduling_update(&task_of(perf, tid)->scheduling, (pid_t)tid, &added))
+        return;
+    perf->polled.running_seconds += added.running_seconds;
+    /* One with short turns often sleeps. It queues when it wakes, and not amid its work. */
+    if (added.running_seconds >= SHORT_TURN_SECONDS * (double)added.turns)
+        perf->polled.queued_seconds += added.queued_seconds;
+}
+
+void perf_sampling_drain(struct perf_sampling *perf)
+{
+    int64_t threads = perf->target.timing->outcome.threads;
+    take_records(perf, false);
+    steer_fine_clock(perf, perf->target.timing->outcome.threads > threads);
+    poll_scheduler(perf);
+}
+
+void perf_sampling_wait(struct perf_sampling *perf, double seconds)
+{
+    /* Once the first thread has gone the events report a hang-up, and would never block. */
+    bool hung_up = perf->rings.steady.items[0].revents & POLLHUP;
+    interrupt_wait(perf->rings.steady.items, hung_up ? 0 : perf->rings.steady.count, seconds);
+}
+
+void perf_sampling_close(struct perf_sampling *perf)
+{
+    take_records(perf, true);
+    sampling_conclude(&perf->target.timing->samples, perf->target.child, &perf->polled);
+    perf_rings_close(&perf->rings);
+    VEC_EACH (task, perf->tasks)
+        VEC_FREE(task->mappings);
+    VEC_FREE(perf->pending);
+    VEC_FREE(perf->tasks);
+    hashmap_free(&perf->by_tid);
+    free(perf);
+}

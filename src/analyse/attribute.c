@@ -1,12 +1,12 @@
 #include "analyse/attribute.h"
 
-#include "analyse/parallelism.h"
+#include "analyse/analyse.h"
 #include "analyse/loops.h"
-#include "analyse/regions.h"
 #include "analyse/opencl.h"
+#include "analyse/parallelism.h"
+#include "analyse/regions.h"
 #include "analyse/roles.h"
 #include "arch/instruction_set.h"
-#include "util/file.h"
 #include "util/text.h"
 
 #include <string.h>
@@ -16,13 +16,11 @@
 #define NOTABLE_SHARE 0.001
 #define DOMINANT_SHARE 0.5
 
-static void classify(struct groups *groups, void *context, struct place place, uint32_t region,
-                     group_list *list)
+static void classify(struct groups *groups, void *context, struct location location,
+                     group_indices *found)
 {
-    struct routine routine = symbols_routine_at(groups->symbols, place);
     (void)context;
-    (void)region;
-    VEC_PUSH(*list, groups_find(groups, routine.key, &routine));
+    VEC_PUSH(*found, groups_find(groups, location.function->original, location.function));
 }
 
 /* The program's own functions are listed more readily than those of the libraries under it. */
@@ -30,25 +28,31 @@ static bool is_notable(const struct groups *groups, const struct group *group,
                        const struct kernel *total)
 {
     const struct work *work = &group->kernel.work;
+    if (!group->function->name)
+        return false;
     return group->kernel.samples || work_operations(work) > 0 ||
            (work->bytes[LEVEL_L1] > NOTABLE_BYTES &&
             ((double)work->bytes[LEVEL_L1] > NOTABLE_SHARE * (double)total->work.bytes[LEVEL_L1] ||
-             file_same(groups_module_path(groups, group), groups->recording->program_path)));
+             groups_module(groups, group)->is_program));
+}
+
+bool analyse_splits_by_default(const char *function)
+{
+    static const char *const mains[] = {"main", "MAIN__", NULL};
+    return function && text_matches_any(function, mains);
 }
 
 static bool is_to_be_split(const struct groups *groups, const struct group *group,
                            enum grouping grouping, const struct kernel *total)
 {
-    static const char *const mains[] = {"main", "main.cold", "MAIN__", NULL};
     const struct kernel *kernel = &group->kernel;
-    const char *symbol = group->routine.function.symbol;
-    if (!instruction_set_of_host() || !symbols_image(groups->symbols, group->routine.module))
+    if (!instruction_set_named(groups->recording->instruction_set) || !group->function->bytes.count)
         return false;
     if (grouping == BY_LOOP)
         return (double)kernel->samples > NOTABLE_SHARE * (double)total->samples ||
                (double)work_operations(&kernel->work) >
                    NOTABLE_SHARE * fmax((double)work_operations(&total->work), 0);
-    return grouping == BY_DEFAULT && symbol && text_matches_any(symbol, mains) &&
+    return grouping == BY_DEFAULT && analyse_splits_by_default(group->function->name) &&
            kernel->samples >= SAMPLES_FOR_VERDICT &&
            (double)kernel->samples > DOMINANT_SHARE * (double)total->samples;
 }
@@ -59,7 +63,9 @@ static int most_time_first(const void *a, const void *b)
     int order = COMPARE(fmax(y->seconds, 0), fmax(x->seconds, 0));
     order = order ? order : COMPARE(work_operations(&y->work), work_operations(&x->work));
     order = order ? order : COMPARE(y->work.bytes[LEVEL_L1], x->work.bytes[LEVEL_L1]);
-    return order ? order : strcmp(x->name, y->name);
+    order = order ? order : strcmp(x->name, y->name);
+    order = order ? order : strcmp(x->module ? x->module : "", y->module ? y->module : "");
+    return order ? order : COMPARE(x->offset, y->offset);
 }
 
 /* Returns the CPU time spent in the kernel. A window has no account of that, only its samples. */
@@ -129,24 +135,23 @@ static int64_t count_ranks(const struct recording *recording)
                : ABSENT;
 }
 
-static void classify_work(struct groups *groups, void *working, struct place place, uint32_t region,
-                          group_list *list)
+static void classify_work(struct groups *groups, void *working, struct location location,
+                          group_indices *found)
 {
-    (void)region;
-    if (hashmap_get(working, symbols_routine_at(groups->symbols, place).key) != NO_INDEX)
-        VEC_PUSH(*list, groups_find(groups, 0, &(struct routine){0}));
+    if (hashmap_get(working, location.function->original) != NO_INDEX)
+        VEC_PUSH(*found, groups_find(groups, 0, NULL));
 }
 
 static double imbalance_of_work(const struct groups *functions, struct hashmap *working)
 {
-    struct groups whole = {functions->recording, functions->symbols, .ranks = functions->ranks};
+    struct groups whole = {functions->recording, functions->ranks};
     groups_fill(&whole, classify_work, working);
     double imbalance = whole.list.count ? whole.list.items[0].kernel.imbalance : NAN;
     groups_free(&whole);
     return imbalance;
 }
 
-/* Sums the work, and returns the keys of the routines that did it. */
+/* Sums the work, and returns the ids of the original functions that did it. */
 static struct hashmap add_up(const struct groups *functions, struct profile *profile)
 {
     struct hashmap working = {0};
@@ -156,7 +161,7 @@ static struct hashmap add_up(const struct groups *functions, struct profile *pro
     VEC_EACH (group, functions->list) {
         enum role role = role_of(functions, group);
         if (role == ROLE_WORK)
-            hashmap_put(&working, group->routine.key, 0);
+            hashmap_put(&working, group->function->original, 0);
         if (role == ROLE_OPENCL)
             continue;
         if (role != ROLE_WAITING) {
@@ -177,20 +182,20 @@ static void add_functions(struct groups *functions, const struct hashmap *workin
 {
     struct hashmap to_split = {0};
     VEC_EACH (group, functions->list) {
-        if (hashmap_get(working, group->routine.key) == NO_INDEX ||
+        if (hashmap_get(working, group->function->original) == NO_INDEX ||
             !is_notable(functions, group, &profile->total))
             continue;
         if (is_to_be_split(functions, group, grouping, &profile->total)) {
-            hashmap_put(&to_split, group->routine.key, 0);
+            hashmap_put(&to_split, group->function->original, 0);
             continue;
         }
         struct kernel kernel = groups_take_kernel(functions, group);
-        groups_describe_function(functions, &group->routine, &kernel);
+        groups_describe_function(functions, group, &kernel);
         VEC_PUSH(profile->kernels, kernel);
     }
     if (to_split.count)
         loops_add_kernels(functions, &to_split, profile);
-    if (grouping == BY_LOOP && !instruction_set_of_host())
+    if (grouping == BY_LOOP && !instruction_set_named(functions->recording->instruction_set))
         warnings_add(&profile->warnings, WARNING_NO_LOOPS,
                      "Loops are found only in x86-64 code, so these kernels are functions.");
     hashmap_free(&to_split);
@@ -198,10 +203,8 @@ static void add_functions(struct groups *functions, const struct hashmap *workin
 
 void attribute(const struct recording *recording, enum grouping grouping, struct profile *profile)
 {
-    struct symbols symbols;
-    symbols_open(&symbols, &recording->modules);
     profile->ranks = count_ranks(recording);
-    struct groups functions = {recording, &symbols, .ranks = profile->ranks};
+    struct groups functions = {recording, profile->ranks};
     groups_fill(&functions, classify, NULL);
 
     profile->total = kernel_blank();
@@ -221,5 +224,4 @@ void attribute(const struct recording *recording, enum grouping grouping, struct
 
     hashmap_free(&working);
     groups_free(&functions);
-    symbols_close(&symbols);
 }

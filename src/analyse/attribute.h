@@ -2,7 +2,6 @@
 #pragma once
 
 #include "recording/recording.h"
-#include "record/options.h"
 
 /* Fills the kernels (most time first), the total and the remainder. */
 void attribute(const struct recording *recording, enum grouping grouping, struct profile *profile);

@@ -1,13 +1,11 @@
 #include "analyse/caveats.h"
 
-#include "analyse/opencl.h"
-#include "record/symbols/image.h"
 #include "util/text.h"
 
 #define MAX_REPEATS_SUGGESTED 300
 #define NOTABLE_UNSEEN_SHARE 0.2
 
-static void warn_of_few_samples(const struct profiler_options *options, struct profile *profile)
+static void warn_of_few_samples(int repeat, struct profile *profile)
 {
     const struct kernel *total = &profile->total;
     double factor =
@@ -19,40 +17,30 @@ static void warn_of_few_samples(const struct profiler_options *options, struct p
                  total->work.flops > 0
                      ? "The totals hold, and the whole program has a point, start-up included. "
                      : "",
-                 ceil(factor * options->repeat));
-}
-
-static bool uses(const struct recording *recording, const char *const *libraries, const char *section)
-{
-    if (modules_include(&recording->modules, libraries))
-        return true;
-    struct image *image = image_open(recording->program_path, -1);
-    bool found = image && image_has_section(image, section);
-    image_close(image);
-    return found;
+                 ceil(factor * repeat));
 }
 
 static void warn_of_gpu_code(const struct recording *recording, struct profile *profile)
 {
-    static const char *const cuda[] = {"libcuda.so*", "libcudart*", NULL}, *const hip[] = {
-                                                                               "libamdhip64*",
-                                                                               NULL};
+    static const char *const cuda[] = {"libcuda.so*", "libcudart*", NULL};
+    static const char *const hip[] = {"libamdhip64*", NULL};
     /* NVIDIA's OpenCL driver loads libcuda itself. */
-    if (uses(recording, cuda + (recording->opencl.count > 0), ".nv_fatbin"))
+    if (recording->embeds_cuda ||
+        modules_include(&recording->modules, cuda + (recording->opencl.count > 0)))
         warnings_add(&profile->warnings, WARNING_CUDA_NOT_PROFILED,
                      "The program uses CUDA, and only its host code is shown. Nsight "
                      "Compute measures its device kernels: "
                      "ncu --csv --page raw --set full --log-file %s.csv %s; then: roofline "
                      "report %s.csv",
                      profile->name, text_join(&profile->command, " "), profile->name);
-    else if (uses(recording, hip, ".hip_fatbin"))
+    else if (recording->embeds_hip || modules_include(&recording->modules, hip))
         warnings_add(&profile->warnings, WARNING_HIP_NOT_PROFILED,
                      "The program uses HIP, and only its host code is shown. Its "
                      "device kernels need rocprof on AMD GPUs, or on NVIDIA's "
                      "Nsight Compute: ncu --csv --page raw --set full PROGRAM");
 }
 
-static void warn_of_opencl(const struct recording *recording, const struct profiler_options *options,
+static void warn_of_opencl(const struct recording *recording, enum grouping grouping,
                            struct profile *profile)
 {
     static const char *const drivers[] = {"libpocl*",   "libnvidia-opencl*", "libamdocl*",
@@ -68,7 +56,7 @@ static void warn_of_opencl(const struct recording *recording, const struct profi
     if (recording->opencl_overflowed)
         warnings_add(&profile->warnings, WARNING_TOO_MANY_DEVICE_KERNELS,
                      "Only the first %d OpenCL kernels are listed.", MAX_DEVICE_KERNELS - 1);
-    if (opencl_launches(recording, false) && options->grouping == BY_REGION)
+    if (opencl_launches(recording, false) && grouping == BY_REGION)
         warnings_add(&profile->warnings, WARNING_REGION_WAITS_FOR_DEVICE,
                      "A region's FLOPs and bytes are the host's alone, while its "
                      "time includes waiting for OpenCL kernels.");
@@ -85,33 +73,33 @@ static void warn_of_unseen_time(struct profile *profile)
         if (kernel->samples < SAMPLES_FOR_VERDICT ||
             profile->method.unseen_seconds <= NOTABLE_UNSEEN_SHARE * kernel->cpu_seconds)
             continue;
-        warnings_add(&profile->warnings, WARNING_TIME_UNSEEN,
-                     "About %s of CPU time fell between samples, as it does in very short threads and "
-                     "processes. The rates of %s and of shorter kernels may be too high, as their "
-                     "time_error says. Give each thread more work, or mark regions and use --by region.",
-                     text_duration(profile->method.unseen_seconds), text_shorten(kernel->name, 60));
+        warnings_add(
+            &profile->warnings, WARNING_TIME_UNSEEN,
+            "About %s of CPU time fell between samples, as it does in very short threads and "
+            "processes. The rates of %s and of shorter kernels may be too high, as their "
+            "time_error says. Give each thread more work, or mark regions and use --by region.",
+            text_duration(profile->method.unseen_seconds), text_shorten(kernel->name, 60));
         return;
     }
 }
 
-void caveats_add(const struct recording *recording, const struct profiler_options *options,
-                 struct profile *profile)
+void caveats_add(const struct recording *recording, enum grouping grouping, struct profile *profile)
 {
     const struct timing *first = &recording->timings.items[0];
-    if (text_equal(profile->backend, "none") && !text_equal(options->backend, "none"))
+    if (text_equal(profile->backend, "none") && recording->counts_wanted)
         warnings_add(&profile->warnings, WARNING_NO_COUNTS,
                      "FLOPs and bytes could not be counted; supply them with --counts. %s",
-                     profile->backend_reason);
+                     profile->backend_reason ? profile->backend_reason : "");
     if (!first->sampler)
         warnings_add(&profile->warnings, WARNING_NO_SAMPLER,
                      "Both perf_event_open and ptrace are denied here, so only the "
                      "whole program has a time.");
     else if (profile->total.samples < SAMPLES_FOR_VERDICT && !profile->partial &&
-             options->grouping != BY_REGION && !opencl_launches(recording, false))
-        warn_of_few_samples(options, profile);
+             grouping != BY_REGION && !opencl_launches(recording, false))
+        warn_of_few_samples(recording->repeat, profile);
     warn_of_unseen_time(profile);
     warn_of_gpu_code(recording, profile);
-    warn_of_opencl(recording, options, profile);
+    warn_of_opencl(recording, grouping, profile);
     if (first->samples.lost > first->samples.offered / 100)
         warnings_add(&profile->warnings, WARNING_SAMPLES_LOST,
                      "The kernel dropped %s, so times are too low and rates too high. Try "

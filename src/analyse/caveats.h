@@ -2,7 +2,6 @@
 #pragma once
 
 #include "recording/recording.h"
-#include "record/options.h"
 
-void caveats_add(const struct recording *recording, const struct profiler_options *options,
+void caveats_add(const struct recording *recording, enum grouping grouping,
                  struct profile *profile);

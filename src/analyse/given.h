@@ -4,7 +4,8 @@
 #include "model/profile.h"
 #include "util/error.h"
 
-/* Reads any kind of profile, or a table. To be freed even on failure. */
-bool given_load(const char *path, struct profile *given, struct error *error);
-/* Puts them in place of what the profile has, by name. */
-void given_apply(const struct profile *given, struct profile *profile);
+/* Makes any kind of profile, read from `path`, into given counts. Fails if it has none. */
+bool given_accept(struct profile *given, const char *path, struct error *error);
+/* Puts them in place of what the profile has, by name. `own_view` is the one they were given for.
+ */
+void given_apply(const struct profile *given, bool own_view, struct profile *profile);

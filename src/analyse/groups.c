@@ -1,15 +1,16 @@
 #include "analyse/groups.h"
 
 #include "analyse/parallelism.h"
+#include "util/text.h"
 
-uint32_t groups_find(struct groups *groups, uint64_t key, const struct routine *routine)
+uint32_t groups_find(struct groups *groups, uint64_t key, const struct function *function)
 {
     uint32_t index = hashmap_get(&groups->by_key, key);
     if (index != NO_INDEX)
         return index;
     hashmap_put(&groups->by_key, key, (uint32_t)groups->list.count);
     struct group *group = VEC_GROW(groups->list, 1);
-    *group = (struct group){*routine, kernel_blank(), .fastest = INFINITY};
+    *group = (struct group){function, kernel_blank(), .fastest = INFINITY};
     group->kernel.work = groups->recording->no_work;
     group->kernel.seconds = group->kernel.cpu_seconds = 0;
     group->kernel.samples = 0;
@@ -36,20 +37,25 @@ static void add_timing(struct groups *groups, const struct timing *timing)
     }
 }
 
+/* For a sample or a count. */
+#define LOCATION_OF(recording, item)                                                               \
+    ((struct location){&(recording)->code.functions.items[(item)->function], (item)->place.offset, \
+                       (item)->region})
+
 void groups_fill(struct groups *groups, classifier *classify, void *context)
 {
     const struct recording *recording = groups->recording;
-    group_list found = {0};
+    group_indices found = {0};
     /* Groups are named as the timed runs saw them, and all exist before the first is added. */
     VEC_EACH (timing, recording->timings) {
         VEC_EACH (sample, timing->samples.kept) {
             found.count = 0;
-            classify(groups, context, sample->place, sample->region, &found);
+            classify(groups, context, LOCATION_OF(recording, sample), &found);
         }
     }
     VEC_EACH (site, recording->tally.sites) {
         found.count = 0;
-        classify(groups, context, site->place, site->region, &found);
+        classify(groups, context, LOCATION_OF(recording, site), &found);
         VEC_EACH (index, found) {
             struct group *group = &groups->list.items[*index];
             site_add_to_work(site, &group->kernel.work);
@@ -61,7 +67,7 @@ void groups_fill(struct groups *groups, classifier *classify, void *context)
     VEC_EACH (timing, recording->timings) {
         VEC_EACH (sample, timing->samples.kept) {
             found.count = 0;
-            classify(groups, context, sample->place, sample->region, &found);
+            classify(groups, context, LOCATION_OF(recording, sample), &found);
             VEC_EACH (index, found)
                 VEC_PUSH(groups->list.items[*index].samples, *sample);
         }
@@ -87,24 +93,21 @@ struct kernel groups_take_kernel(const struct groups *groups, struct group *grou
     return kernel;
 }
 
-void groups_describe_function(const struct groups *groups, const struct routine *routine,
+void groups_describe_function(const struct groups *groups, const struct group *group,
                               struct kernel *kernel)
 {
-    struct image *image = symbols_image(groups->symbols, routine->module);
-    kernel->name = symbols_name(groups->symbols, routine);
+    const struct function *function = group->function;
+    kernel->name = function->name;
     kernel->kind = KERNEL_FUNCTION;
-    kernel->module = groups->recording->modules.list.items[routine->module].path;
-    if (!image)
-        return;
-    struct source_position position = image_declaration(image, routine->function.start);
-    kernel->file = position.file;
-    kernel->line = position.file ? position.line : ABSENT;
-    kernel->offset = (int64_t)routine->function.start;
+    kernel->module = text_valid_utf8(groups_module(groups, group)->path);
+    kernel->file = function->declaration.file;
+    kernel->line = kernel->file ? function->declaration.line : ABSENT;
+    kernel->offset = function->address;
 }
 
-const char *groups_module_path(const struct groups *groups, const struct group *group)
+const struct module *groups_module(const struct groups *groups, const struct group *group)
 {
-    return groups->recording->modules.list.items[group->routine.module].path;
+    return &groups->recording->modules.list.items[group->function->module];
 }
 
 void groups_free(struct groups *groups)

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "recording/recording.h"
-#include "record/symbols/symbols.h"
 
 struct group {
-    struct routine routine; /* where it was first met */
+    const struct function *function; /* where it was first met; NULL if it is no part of one */
     struct kernel kernel;
     int64_t pauses, clock_reads;
     bool unsized;
@@ -13,28 +12,34 @@ struct group {
     double fastest, slowest;
 };
 
-typedef VEC(uint32_t) group_list;
-
 struct groups {
     const struct recording *recording;
-    struct symbols *symbols;
     int64_t ranks; /* processes that worked side by side */
     VEC(struct group) list;
     struct hashmap by_key;
 };
 
-/* Adds to `list` each one that work at this place and in this region belongs to. */
-typedef void classifier(struct groups *groups, void *context, struct place place, uint32_t region,
-                        group_list *list);
+/* Where a sample or a count belongs. */
+struct location {
+    const struct function *function;
+    uint64_t offset; /* in its module's file */
+    uint32_t region;
+};
+
+typedef VEC(uint32_t) group_indices;
+
+/* A view is one of these: it adds to `found` each group that work at a location belongs to. */
+typedef void classifier(struct groups *groups, void *context, struct location location,
+                        group_indices *found);
 
 /* Opens the group if it is new, which moves the others. */
-uint32_t groups_find(struct groups *groups, uint64_t key, const struct routine *routine);
+uint32_t groups_find(struct groups *groups, uint64_t key, const struct function *function);
 
 void groups_fill(struct groups *groups, classifier *classify, void *context);
 /* Takes the kernel out of its group, with its times completed. */
 struct kernel groups_take_kernel(const struct groups *groups, struct group *group);
-/* Gives it the name, module and declaration of its routine. */
-void groups_describe_function(const struct groups *groups, const struct routine *routine,
+/* Gives a kernel the name, module and declaration of the group's function. */
+void groups_describe_function(const struct groups *groups, const struct group *group,
                               struct kernel *kernel);
-const char *groups_module_path(const struct groups *groups, const struct group *group);
+const struct module *groups_module(const struct groups *groups, const struct group *group);
 void groups_free(struct groups *groups);

@@ -3,6 +3,7 @@
 
 #include "analyse/groups.h"
 
-/* `chosen` holds the keys of the routines to split. Adds the parts to the profile's kernels. */
+/* `chosen` holds the ids of the original functions to split. Adds the parts to the profile's
+ * kernels. */
 void loops_add_kernels(const struct groups *functions, const struct hashmap *chosen,
                        struct profile *profile);

@@ -11,14 +11,6 @@ struct pairing {
 
 typedef VEC(struct pairing) pairing_list;
 
-int64_t opencl_launches(const struct recording *recording, bool counted)
-{
-    int64_t launches = 0;
-    VEC_EACH (record, recording->opencl)
-        launches += (counted ? record->counted : record->timed) ? record->launches : 0;
-    return launches;
-}
-
 static void add_record(struct device_record *sum, const struct device_record *part)
 {
     if (!sum->timed && !sum->counted) {
@@ -74,8 +66,7 @@ static bool sum_code(const struct groups *functions, const char *name, struct wo
 {
     *sum = kernel_blank().work;
     VEC_EACH (group, functions->list) {
-        const char *owner =
-            functions->recording->modules.list.items[group->routine.module].device_kernel;
+        const char *owner = groups_module(functions, group)->device_kernel;
         if (owner && !strncmp(owner, name, sizeof((struct device_record *)0)->name - 1))
             work_add(sum, &group->kernel.work);
     }
@@ -117,7 +108,8 @@ static const char *obstacle(const pairing_list *pairings, const struct pairing *
     VEC_EACH (other, *pairings)
         if (other != pairing && text_equal(other->timed.name, timed->name))
             return "the same name ran on different kinds of device";
-    if (counted->launches * runs != timed->launches || counted->items * runs != timed->items)
+    if ((__int128)counted->launches * runs != timed->launches ||
+        (__int128)counted->items * runs != timed->items)
         return "the counted run made other launches than the timed one";
     return NULL;
 }

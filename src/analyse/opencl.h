@@ -5,5 +5,3 @@
 
 /* Adds them, with their work, to `profile`, whose total holds the host's work. */
 void opencl_add_kernels(const struct groups *functions, struct profile *profile);
-/* The launches of the timed runs, or of the counted ones. */
-int64_t opencl_launches(const struct recording *recording, bool counted);

@@ -8,47 +8,81 @@
 /* Samples tell how many threads worked in a region only once there are this many. */
 #define SAMPLES_FOR_THREADS 20
 
+/* Regions nest within a thread, and again in the threads that it starts. */
+#define MAX_DEPTH (4 * ROOFLINE_NODES_)
+
+/* Each array is by path, but for the last, which is by group. */
+struct nesting {
+    const struct hashmap *working;
+    uint32_t *parents, *groups;
+    bool *is_found;
+};
+
+static bool lies_within(const uint32_t *parents, uint32_t path, uint32_t outer)
+{
+    for (int depth = 0; path && path != outer && depth < MAX_DEPTH; depth++)
+        path = parents[path];
+    return path;
+}
+
 /*
  * A region that a worker opens lies, like the same region of the first thread, inside whatever is
- * around that one. 0 if the first thread has it in no place, or in several.
+ * around that one. It lies in none if the first thread has it in no place, or in several.
  */
-static uint32_t parent_of(const struct regions *regions, uint32_t path)
+static void find_parents(const struct regions *regions, uint32_t *parents)
 {
-    const struct region_path *own = &regions->paths.items[path];
-    uint32_t parent = own->parent, places = 0;
-    VEC_EACH (other, regions->paths) {
-        if (!own->parent && own->from_worker && !other->from_worker && other->name == own->name) {
-            parent = other->parent;
-            places++;
-        }
+    struct hashmap around = {0}; /* by interned name */
+    for (uint32_t path = 1; path < regions->paths.count; path++) {
+        const struct region_path *own = &regions->paths.items[path];
+        bool is_new = hashmap_get(&around, (uintptr_t)own->name) == NO_INDEX;
+        parents[path] = own->parent;
+        if (!own->from_worker)
+            hashmap_put(&around, (uintptr_t)own->name, is_new ? own->parent : 0);
     }
-    return places > 1 ? 0 : parent;
+    for (uint32_t path = 1; path < regions->paths.count; path++) {
+        const struct region_path *own = &regions->paths.items[path];
+        uint32_t parent = hashmap_get(&around, (uintptr_t)own->name);
+        /* A process that the worker forked has a first thread too, inside the worker's region. */
+        if (!own->parent && own->from_worker && parent != NO_INDEX &&
+            !lies_within(parents, parent, path))
+            parents[path] = parent;
+    }
+    hashmap_free(&around);
 }
 
-static void add_groups(struct groups *groups, uint32_t path, group_list *list)
+static void open_groups(struct groups *groups, struct nesting *nesting)
 {
     const struct regions *regions = &groups->recording->regions;
-    for (; path; path = parent_of(regions, path)) {
-        const char *name = regions->paths.items[path].name;
-        uint32_t index = groups_find(groups, (uintptr_t)name, &(struct routine){0}),
-                 parent = parent_of(regions, path);
-        struct kernel *kernel = &groups->list.items[index].kernel;
-        bool listed = false;
-        VEC_EACH (earlier, *list)
-            listed |= *earlier == index;
-        if (!listed)
-            VEC_PUSH(*list, index);
+    find_parents(regions, nesting->parents);
+    for (uint32_t path = 1; path < regions->paths.count; path++) {
+        const char *name = regions->paths.items[path].name,
+                   *parent = regions->paths.items[nesting->parents[path]].name;
+        nesting->groups[path] = groups_find(groups, (uintptr_t)name, NULL);
+        struct kernel *kernel = &groups->list.items[nesting->groups[path]].kernel;
         kernel->name = name;
-        if (parent && regions->paths.items[parent].name != name)
-            kernel->region.parent = regions->paths.items[parent].name;
+        kernel->kind = KERNEL_REGION;
+        if (parent && parent != name)
+            kernel->region.parent = parent;
     }
 }
 
-static void classify(struct groups *groups, void *working, struct place place, uint32_t region,
-                     group_list *list)
+/* A region that lies within itself gets the work only once. */
+static void classify(struct groups *groups, void *context, struct location location,
+                     group_indices *found)
 {
-    if (region && hashmap_get(working, symbols_routine_at(groups->symbols, place).key) != NO_INDEX)
-        add_groups(groups, region, list);
+    struct nesting *nesting = context;
+    uint32_t path = location.region;
+    (void)groups;
+    if (!path || hashmap_get(nesting->working, location.function->original) == NO_INDEX)
+        return;
+    for (int depth = 0; path && depth < MAX_DEPTH; depth++, path = nesting->parents[path]) {
+        uint32_t group = nesting->groups[path];
+        if (!nesting->is_found[group])
+            VEC_PUSH(*found, group);
+        nesting->is_found[group] = true;
+    }
+    VEC_EACH (group, *found)
+        nesting->is_found[*group] = false;
 }
 
 /* The markers time a region exactly. Only the number of threads in it comes from samples. */
@@ -90,24 +124,43 @@ static void warn_of_misuse(const struct regions *regions, struct profile *profil
             ROOFLINE_NODES_ - 1, ROOFLINE_THREADS_);
 }
 
-void regions_add_kernels(const struct groups *functions, const struct hashmap *working,
-                        struct profile *profile)
+static void withhold_counts(struct profile *profile)
 {
-    const struct regions *regions = &functions->recording->regions;
-    struct groups groups = {functions->recording, functions->symbols, .ranks = functions->ranks};
-    group_list ignored = {0};
-    for (uint32_t path = 1; path < regions->paths.count; path++)
-        add_groups(&groups, path, &ignored);
-    VEC_FREE(ignored);
-    groups_fill(&groups, classify, (void *)working);
-    VEC_EACH (group, groups.list) {
-        struct kernel kernel = groups_take_kernel(&groups, group);
-        kernel.kind = KERNEL_REGION;
-        VEC_EACH (time, regions->times)
-            if (time->name == kernel.name)
-                time_region(groups.recording, time, &kernel);
-        VEC_PUSH(profile->kernels, kernel);
+    VEC_EACH (kernel, profile->kernels) {
+        kernel_free(kernel);
+        kernel->work = kernel_blank().work;
     }
+    if (profile->kernels.count)
+        warnings_add(&profile->warnings, WARNING_REGIONS_LACK_COUNTS,
+                     "The regions have times, but no FLOPs or bytes. Dividing those among regions "
+                     "slows a single run down, so it is done only if `roofline profile` itself is "
+                     "given --by region.");
+}
+
+void regions_add_kernels(const struct groups *functions, const struct hashmap *working,
+                         struct profile *profile)
+{
+    const struct recording *recording = functions->recording;
+    const struct regions *regions = &recording->regions;
+    size_t count = regions->paths.count;
+    struct groups groups = {recording, functions->ranks};
+    struct nesting nesting = {working, alloc_zeroed(count, sizeof *nesting.parents),
+                              alloc_zeroed(count, sizeof *nesting.groups),
+                              alloc_zeroed(count, sizeof *nesting.is_found)};
+    open_groups(&groups, &nesting);
+    groups_fill(&groups, classify, &nesting);
+    VEC_EACH (group, groups.list)
+        VEC_PUSH(profile->kernels, groups_take_kernel(&groups, group));
+    VEC_EACH (time, regions->times) {
+        uint32_t index = hashmap_get(&groups.by_key, (uintptr_t)time->name);
+        if (index != NO_INDEX)
+            time_region(recording, time, &profile->kernels.items[index]);
+    }
+    if (regions->lack_counts && recording->tally.sites.count)
+        withhold_counts(profile);
     warn_of_misuse(regions, profile);
+    free(nesting.parents);
+    free(nesting.groups);
+    free(nesting.is_found);
     groups_free(&groups);
 }

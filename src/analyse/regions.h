@@ -3,6 +3,7 @@
 
 #include "analyse/groups.h"
 
-/* `working` holds the keys of the routines that count as work. */
+/* The profile has no kernels yet. `working` holds the ids of the original functions that count as
+ * work. */
 void regions_add_kernels(const struct groups *functions, const struct hashmap *working,
-                        struct profile *profile);
+                         struct profile *profile);

@@ -1,6 +1,5 @@
 #include "analyse/roles.h"
 
-
 #include "util/file.h"
 #include "util/text.h"
 
@@ -47,11 +46,11 @@ static bool is_polling(const struct group *group, const char *module)
 enum role role_of(const struct groups *functions, const struct group *group)
 {
     static const char *const counters[] = {"libpapi.*", "libpfm.*", NULL};
-    const char *path = groups_module_path(functions, group), *module = path_base(path),
-               *symbol = group->routine.function.symbol;
+    const char *path = groups_module(functions, group)->path, *module = path_base(path),
+               *symbol = group->function->symbol;
     const struct work *work = &group->kernel.work;
     const struct recording *recording = functions->recording;
-    if (recording->modules.list.items[group->routine.module].device_kernel ||
+    if (groups_module(functions, group)->device_kernel ||
         (recording->opencl.count && is_opencl_runtime(path)))
         return ROLE_OPENCL;
     if (text_equal(path, PROFILER_MODULE) || text_equal(path, UNKNOWN_MODULE) ||

@@ -1,7 +1,7 @@
 #include "cli/machine_choice.h"
 
 #include "cli/machine_cache.h"
-#include "formats/document.h"
+#include "cli/views.h"
 #include "model/peaks.h"
 #include "model/scale.h"
 #include "util/text.h"
@@ -22,7 +22,7 @@ bool machine_choice_load(const char *name, struct machine *machine, struct error
     }
     struct document document;
     bool ok =
-        document_load(name, &document, error) &&
+        views_load(name, BY_DEFAULT, &document, error) &&
         (document.profile.machine.devices.count || BAD_INPUT(error, "%s holds no machine", name));
     *machine = document.profile.machine;
     document.profile.machine = (struct machine){0};

@@ -15,6 +15,7 @@
 static const char *const levels[] = {"L1", "L2", "L3", "DRAM", NULL};
 static const char *output = "roofline.svg", *size, *x_range, *y_range;
 static string_list precisions;
+static int grouping = BY_DEFAULT;
 static struct chart_options settings = {.level = ABSENT};
 
 static bool parse_size(struct error *error)
@@ -87,7 +88,7 @@ static bool run(char **operands, struct error *error)
     bool ok = chart_check_path(output, error) && parse_size(error) &&
               parse_range("--xrange", x_range, &settings.x, error) &&
               parse_range("--yrange", y_range, &settings.y, error) && parse_precisions(error) &&
-              results_load(operands, "plot", &documents, error) &&
+              results_load(operands, "plot", (enum grouping)grouping, &documents, error) &&
               file_check_writable(output, error) &&
               chart_write(documents.items, documents.count, &settings, output, error);
     if (ok && !file_is_stream(output))
@@ -99,6 +100,7 @@ static bool run(char **operands, struct error *error)
 static const struct option_spec options[] = {
     {"output", 'o', OPTION_TEXT, &output, "FILE",
      .help = "the chart: .svg, .png, .pdf, .html or .gp (roofline.svg)"},
+    VIEW_OPTION(grouping),
     {"top", 0, OPTION_COUNT, &settings.top, "N",
      .help = "show the N slowest kernels of each profile"},
     {"kernel", 0, OPTION_LIST, &settings.patterns, "PATTERN",

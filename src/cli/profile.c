@@ -1,10 +1,11 @@
 #include "cli/command.h"
 
+#include "analyse/given.h"
 #include "cli/machine_cache.h"
 #include "cli/machine_choice.h"
 #include "cli/profile_devices.h"
 #include "cli/profile_result.h"
-#include "analyse/given.h"
+#include "cli/views.h"
 #include "record/mpi/job.h"
 #include "record/naming.h"
 #include "util/file.h"
@@ -15,7 +16,6 @@
 #include <string.h>
 
 static const char *const backends[] = {"auto", "papi", "instrument", "none", NULL};
-static const char *const groupings[] = {"function", "loop", "region", NULL};
 
 static const char *output, *machine_path, *caches_path, *counts_path, *launcher, *rank_folder;
 static struct profiler_options settings = {.repeat = 1, .grouping = BY_DEFAULT};
@@ -25,7 +25,8 @@ static bool no_cache_model;
 struct session {
     struct document document;
     struct machine other_caches;
-    struct profile given;
+    struct document given;
+    struct profile_result result;
     struct profiler profiler;
     struct recording recording;
     struct rank rank;
@@ -80,9 +81,11 @@ static bool settle_options(struct session *session, char **operands, struct erro
     settings.prepare = rank_folder || session->rank.number ? NULL : settings.prepare;
     if (!no_cache_model)
         settings.caches = caches_path ? &session->other_caches : &session->document.profile.machine;
+    session->result = (struct profile_result){&session->document, &settings,
+                                              counts_path ? &session->given.profile : NULL};
     if (!session->is_rank) {
         settings.save_progress = profile_result_save_progress;
-        settings.progress_context = &session->document;
+        settings.progress_context = &session->result;
     }
     if (session->rank.number || rank_run > 1)
         log_silence_notes(true);
@@ -110,6 +113,8 @@ static bool gather(struct session *session, char **operands, bool *has_result, s
 {
     struct profile *profile = &session->document.profile;
     const char *folder = folder_of(session->document.path);
+    if (!rank_folder)
+        profile_result_check_recording(session->document.path);
     if (launcher && !rank_folder) {
         string_list own_options = {0};
         for (char **word = operands - optind + 1; word < operands && !text_equal(*word, "--");
@@ -136,7 +141,6 @@ static bool conclude(struct session *session, struct error *error)
 {
     struct profile *profile = &session->document.profile;
     log_silence_notes(false);
-    profiler_conclude(&session->recording, &settings, error->message, profile);
     /* Measuring would keep an interrupted user waiting, and a program that goes on would spoil it.
      */
     bool may_measure = !profile->partial && !session->profiler.still_running && !launcher;
@@ -144,10 +148,18 @@ static bool conclude(struct session *session, struct error *error)
                         machine_path  ? ROOFS_GIVEN
                         : may_measure ? ROOFS_MEASURED
                                       : ROOFS_CACHED,
-                        session->is_rank ? CPUS_OF_THE_JOB : CPUS_OF_THIS_PROCESS, profile);
-    if (counts_path && !profile->partial)
-        given_apply(&session->given, profile);
-    return profile_result_deliver(&session->document, (enum report_format)format, error);
+                        session->is_rank ? CPUS_OF_THE_JOB : CPUS_OF_THIS_PROCESS,
+                        &profile->machine);
+    return profile_result_deliver(&session->result, &session->recording, (enum report_format)format,
+                                  error);
+}
+
+static bool load_counts(struct document *given, struct error *error)
+{
+    bool ok = views_load(counts_path, BY_DEFAULT, given, error);
+    if (!given->has_profile)
+        given->profile.total = kernel_blank();
+    return ok && given_accept(&given->profile, counts_path, error);
 }
 
 static bool run(char **operands, struct error *error)
@@ -166,7 +178,7 @@ static bool run(char **operands, struct error *error)
                                   NULL};
     bool has_result = false;
     bool ok = settle_options(&session, operands, error) &&
-              (!counts_path || given_load(counts_path, &session.given, error)) &&
+              (!counts_path || load_counts(&session.given, error)) &&
               (!caches_path || machine_choice_load(caches_path, &session.other_caches, error)) &&
               profile_result_check(session.document.path, inputs, error) &&
               gather(&session, operands, &has_result, error) &&
@@ -176,7 +188,7 @@ static bool run(char **operands, struct error *error)
         ok &= profiler_see_program_out(&session.profiler, ok ? error : &later);
     profiler_close(&session.profiler);
     recording_free(&session.recording);
-    profile_free(&session.given);
+    document_free(&session.given);
     machine_free(&session.other_caches);
     document_free(&session.document);
     return ok;
@@ -186,7 +198,7 @@ static const struct option_spec options[] = {
     {"output", 'o', OPTION_TEXT, &output, "FILE",
      .help = "where to save the profile (NAME.roofline.yaml)"},
     {"format", 0, OPTION_CHOICE, &format, "NAME", "how to print the result", report_format_names},
-    {"by", 0, OPTION_CHOICE, &settings.grouping, "UNIT", "what a kernel is", groupings},
+    {"by", 0, OPTION_CHOICE, &settings.grouping, "UNIT", "what a kernel is", grouping_names},
     {"machine", 0, OPTION_TEXT, &machine_path, "FILE",
      .help = "take the ceilings from this file, not the cached copy"},
     {"repeat", 0, OPTION_COUNT, &settings.repeat, "N",

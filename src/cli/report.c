@@ -3,13 +3,13 @@
 #include "cli/results.h"
 #include "report/report.h"
 
-static int format;
+static int format, grouping = BY_DEFAULT;
 static bool everything;
 
 static bool run(char **operands, struct error *error)
 {
     document_list documents;
-    bool ok = results_load(operands, "report", &documents, error);
+    bool ok = results_load(operands, "report", (enum grouping)grouping, &documents, error);
     if (ok)
         report_print(documents.items, documents.count,
                      &(struct report_options){(enum report_format)format, everything}, stdout);
@@ -19,6 +19,7 @@ static bool run(char **operands, struct error *error)
 
 static const struct option_spec options[] = {
     {"format", 0, OPTION_CHOICE, &format, "NAME", "how to print the numbers", report_format_names},
+    VIEW_OPTION(grouping),
     {"all", 0, OPTION_FLAG, &everything, NULL,
      .help = "list every kernel and ceiling in tables too"},
     {0},
@@ -28,7 +29,8 @@ const struct command report_command = {
     "report",
     "FILE... [OPTION]...",
     "Print the numbers in machine and profile files",
-    "  roofline report app.roofline.yaml\n  roofline report machine.yaml --format json\n",
+    "  roofline report app.roofline.yaml\n  roofline report app.roofline.yaml --by loop\n"
+    "  roofline report machine.yaml --format json\n",
     options,
     false,
     run,

@@ -1,6 +1,7 @@
 #include "cli/results.h"
 
 #include "chart/chart.h"
+#include "recording/database.h"
 #include "util/file.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -18,14 +19,15 @@ static void share_machine(document_list *documents)
             document_adopt_machine(document, &only->profile.machine);
 }
 
-bool results_load(char **paths, const char *command, document_list *documents, struct error *error)
+bool results_load(char **paths, const char *command, enum grouping grouping,
+                  document_list *documents, struct error *error)
 {
     *documents = (document_list){0};
     if (!*paths)
         return BAD_INPUT(error, "%s needs a machine or profile file. See `roofline %s --help`.",
                          command, command);
     for (; *paths; paths++)
-        if (!document_load(*paths, VEC_GROW(*documents, 1), error))
+        if (!views_load(*paths, grouping, VEC_GROW(*documents, 1), error))
             return false;
     share_machine(documents);
     return true;
@@ -49,6 +51,11 @@ const char *results_chart_path(const char *path)
     return is_yaml(path) ? path_with_extension(path, ".svg") : text_format("%s.svg", path);
 }
 
+const char *results_recording_path(const char *path)
+{
+    return is_yaml(path) ? path_with_extension(path, ".db") : text_format("%s.db", path);
+}
+
 const char *results_variant(const char *path, const char *variant)
 {
     return is_yaml(path)
@@ -65,23 +72,33 @@ bool results_check_output(const char *path, struct error *error)
                          "-o names the YAML file, and the chart goes beside it: use -o %s. "
                          "`roofline plot` and `roofline report` make the other formats from that.",
                          path_with_extension(path, ".yaml"));
+    if (database_kind_of(path) != DATABASE_NONE)
+        return BAD_INPUT(error,
+                         "-o names the YAML file, but %s is an SQLite database, which would be "
+                         "lost. Use -o %s.",
+                         path,
+                         is_yaml(path) ? "with another name" : path_with_extension(path, ".yaml"));
     return file_check_writable(path, error) &&
            (file_is_stream(path) || file_check_writable(results_chart_path(path), error));
 }
 
 bool results_save(const struct document *document, struct error *error)
 {
+    if (!document_save(document, document->path, error))
+        return false;
+    if (!file_is_stream(document->path))
+        results_draw(document);
+    return true;
+}
+
+void results_draw(const struct document *document)
+{
     struct error chart_error;
     const char *path = document->path;
-    if (!document_save(document, path, error))
-        return false;
-    if (file_is_stream(path))
-        return true;
     if (chart_write(document, 1, &CHART_DEFAULTS, results_chart_path(path), &chart_error)) {
         log_note("Wrote %s and %s", path, results_chart_path(path));
     } else {
         log_warning(chart_error.message);
         log_note("Wrote %s", path);
     }
-    return true;
 }

@@ -5,10 +5,10 @@
 #include "cli/tune_learn.h"
 #include "measure/topology.h"
 #include "record/naming.h"
-#include "tune/view.h"
 #include "tune/drawing.h"
 #include "tune/objective.h"
 #include "tune/tuner.h"
+#include "tune/view.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/log.h"
@@ -174,7 +174,7 @@ static bool guess_from_profile(struct journal *journal, struct error *error)
     struct document document;
     struct kernel counts;
     const struct profile *profile = &document.profile;
-    bool ok = document_load(profile_path, &document, error);
+    bool ok = views_load(profile_path, BY_DEFAULT, &document, error);
     if (ok && !objective_find(profile, problem.kernel, &counts)) {
         const char *candidates = objective_candidates(profile);
         ok = BAD_INPUT(error, "%s has no time for %s. %s %s.", profile_path,

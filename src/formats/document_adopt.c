@@ -1,22 +1,9 @@
 /* Roofs for a profile that came without any. */
 #include "formats/document.h"
 
-#include "formats/keys.h"
 #include "model/roofs.h"
 #include "model/verdict.h"
 #include "util/text.h"
-
-/* The table of keys knows all that a machine holds. */
-static struct machine copy_of(const struct machine *machine)
-{
-    struct tree tree = {0};
-    struct machine copy = {0};
-    struct error impossible;
-    schema_write(machine_fields, machine, &tree, tree_add(&tree, NULL, NULL, NODE_MAP));
-    schema_read(machine_fields, tree.root, &copy, "", &impossible);
-    tree_free(&tree);
-    return copy;
-}
 
 /* A kernel on "gpu" goes under the machine's GPU if it has just one, whatever that is called. */
 static const struct device *device_for(const struct machine *machine, const char *id)
@@ -38,7 +25,7 @@ void document_adopt_machine(struct document *document, const struct machine *mac
     const char *missing = NULL;
     int64_t assumed_threads = 1;
     machine_free(&profile->machine);
-    profile->machine = copy_of(machine);
+    profile->machine = machine_copy(machine);
     for (size_t i = 0; i <= profile->kernels.count; i++) {
         bool total = i == profile->kernels.count;
         struct kernel *kernel = total ? &profile->total : &profile->kernels.items[i];

@@ -165,6 +165,8 @@ const struct field profile_fields[] = {
     FIELD("tool_version", FIELD_STRING, struct profile, tool_version),
     FIELD("command", FIELD_STRINGS, struct profile, command),
     FIELD("date", FIELD_STRING, struct profile, date),
+    FIELD("run_id", FIELD_STRING, struct profile, run_id),
+    FIELD("view", FIELD_STRING, struct profile, view),
     FIELD("backend", FIELD_STRING, struct profile, backend),
     FIELD("backend_reason", FIELD_STRING, struct profile, backend_reason),
     FIELD("exit_status", FIELD_COUNT, struct profile, exit_status),

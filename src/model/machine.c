@@ -90,6 +90,24 @@ const struct device *machine_main_device(const struct machine *machine)
     return machine->devices.count ? machine->devices.items : NULL;
 }
 
+struct machine machine_copy(const struct machine *machine)
+{
+    struct machine copy = *machine;
+    VEC_UNSHARE(copy.warnings);
+    VEC_UNSHARE(copy.devices);
+    VEC_EACH (device, copy.devices) {
+        struct ceilings *const sets[] = {&device->measured, &device->ideal, &device->datasheet};
+        ARRAY_EACH (set, sets) {
+            VEC_UNSHARE((*set)->compute);
+            VEC_UNSHARE((*set)->memory);
+        }
+        VEC_UNSHARE(device->caches);
+        VEC_UNSHARE(device->sweep);
+        VEC_UNSHARE(device->sustained);
+    }
+    return copy;
+}
+
 static void ceilings_free(struct ceilings *ceilings)
 {
     VEC_FREE(ceilings->compute);

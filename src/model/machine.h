@@ -106,7 +106,7 @@ struct machine {
     const char *hardware_id; /* equal for machines of the same make */
     enum machine_source source;
     const char *unknown_source;
-    const char *reference;   /* the document or the tool that the figures come from */
+    const char *reference; /* the document or the tool that the figures come from */
     const char *governor, *huge_pages;
     struct machine_topology topology;
     bool noisy;
@@ -135,5 +135,6 @@ bool device_has_ceilings(const struct device *device);
 bool device_is_offload(const struct device *device);
 /* The device called "cpu", else the first one, else NULL. */
 const struct device *machine_main_device(const struct machine *machine);
+struct machine machine_copy(const struct machine *machine);
 void device_free(struct device *device);
 void machine_free(struct machine *machine);

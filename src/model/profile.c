@@ -65,7 +65,9 @@ struct profile profile_blank(void)
         .exit_status = ABSENT,
         .ranks = ABSENT,
         .nodes = ABSENT,
-        .method = {.sample_hz = NAN, .unseen_seconds = NAN, .queued_seconds = NAN,
+        .method = {.sample_hz = NAN,
+                   .unseen_seconds = NAN,
+                   .queued_seconds = NAN,
                    .runs = ABSENT,
                    .timing_runs = ABSENT,
                    .count_samples = ABSENT,
@@ -97,6 +99,15 @@ const char *method_flops_name(const struct method *method)
 const char *method_bytes_name(const struct method *method, int level)
 {
     return word_text(provenance_names, method->bytes[level], method->unknown_bytes[level]);
+}
+
+struct profile profile_copy_header(const struct profile *header)
+{
+    struct profile profile = *header;
+    profile.machine = machine_copy(&header->machine);
+    VEC_UNSHARE(profile.command);
+    VEC_UNSHARE(profile.warnings);
+    return profile;
 }
 
 bool kernel_is_opencl(const struct kernel *kernel)

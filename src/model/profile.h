@@ -169,6 +169,8 @@ struct offload {
 struct profile {
     const char *name, *date, *tool_version;
     string_list command;
+    const char *run_id; /* the same in its recording, and in every view of that */
+    const char *view;   /* the --by that it answers */
     const char *backend, *backend_reason;
     int64_t exit_status;
     int64_t ranks,
@@ -198,6 +200,8 @@ const char *kernel_kind_name(const struct kernel *kernel);
 const char *method_time_name(const struct method *method);
 const char *method_flops_name(const struct method *method);
 const char *method_bytes_name(const struct method *method, int level);
+/* A copy of a profile that has no kernels or totals yet. */
+struct profile profile_copy_header(const struct profile *header);
 bool kernel_is_opencl(const struct kernel *kernel);
 /* The device whose roofs a kernel is under, or NULL if the machine lacks it. */
 const struct device *profile_device_of(const struct profile *profile, const struct kernel *kernel);

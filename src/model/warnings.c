@@ -24,6 +24,7 @@ static const char *const code_names[WARNING_CODE_COUNT + 1] = {
     [WARNING_REGIONS_NOT_NESTED] = "regions_not_nested",
     [WARNING_REGIONS_LEFT_OPEN] = "regions_left_open",
     [WARNING_TOO_MANY_REGIONS] = "too_many_regions",
+    [WARNING_REGIONS_LACK_COUNTS] = "regions_lack_counts",
     [WARNING_COUNTER_FAILED_CHECK] = "counter_failed_check",
     [WARNING_COUNTERS_SHARE_SAMPLES] = "counters_share_samples",
     [WARNING_COUNTERS_MULTIPLEXED] = "counters_multiplexed",

@@ -1,14 +1,7 @@
 /* How a program is to be profiled. */
 #pragma once
 
-#include "model/profile.h"
-
-enum grouping {
-    BY_FUNCTION,
-    BY_LOOP,
-    BY_REGION,
-    BY_DEFAULT, /* by function, but a dominant main by loop */
-};
+#include "recording/recording.h"
 
 struct profiler_options {
     char *const *argv;
@@ -29,7 +22,7 @@ struct profiler_options {
     int ranks_on_node;
     const char *scratch; /* the folder of scratch copies that they share */
 
-    /* Called with each result so far, marked partial. May be NULL. */
-    void (*save_progress)(struct profile *profile, void *context);
+    /* Called with the times so far, whose header is marked partial. May be NULL. */
+    void (*save_progress)(const struct recording *so_far, void *context);
     void *progress_context;
 };

@@ -1,10 +1,6 @@
 #include "record/profiler.h"
 
 #include "record/announce.h"
-#include "analyse/caveats.h"
-#include "analyse/attribute.h"
-#include "analyse/opencl.h"
-#include "analyse/match.h"
 #include "record/naming.h"
 
 #include "record/run/input.h"
@@ -97,24 +93,13 @@ static void describe(const struct job *job, const struct timing *first, struct p
     };
 }
 
-void profiler_conclude(const struct recording *recording, const struct profiler_options *options,
-                       const char *cause, struct profile *profile)
-{
-    attribute(recording, (enum grouping)options->grouping, profile);
-    if (profile->partial)
-        warnings_add(&profile->warnings, WARNING_PARTIAL_PROFILE, "This profile is partial: %s",
-                     cause);
-    else
-        match_runs(recording, profile);
-    caveats_add(recording, options, profile);
-}
-
 /* The times so far. Counts that are only half gathered would give wrong rates. */
 static void save_progress(struct job *job, double seconds)
 {
     struct recording so_far = *job->recording;
     struct timing live = job->run.timing;
-    struct profile profile = {.partial = true, .exit_status = ABSENT};
+    so_far.header = (struct profile){.partial = true, .exit_status = ABSENT};
+    error_set(&so_far.cause, STATUS_OK, "the program was still running.");
     so_far.tally = (struct tally){0};
     if (!so_far.timings.count) {
         live.outcome.seconds = seconds - job->options->start_after;
@@ -122,10 +107,9 @@ static void save_progress(struct job *job, double seconds)
         so_far.timings.items = &live;
         so_far.timings.count = 1;
     }
-    describe(job, so_far.timings.items, &profile);
-    profiler_conclude(&so_far, job->options, "the program was still running.", &profile);
-    job->options->save_progress(&profile, job->options->progress_context);
-    profile_free(&profile);
+    describe(job, so_far.timings.items, &so_far.header);
+    job->options->save_progress(&so_far, job->options->progress_context);
+    profile_free(&so_far.header);
 }
 
 static void on_tick(void *context, double seconds)

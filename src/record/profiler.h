@@ -22,9 +22,6 @@ int profiler_runs_planned(const struct profiler *profiler);
  */
 bool profiler_gather(struct profiler *profiler, int only, struct recording *recording,
                      struct profile *profile, struct error *error);
-/* Fills the kernels and the warnings. `cause` is that of a partial profile. */
-void profiler_conclude(const struct recording *recording, const struct profiler_options *options,
-                       const char *cause, struct profile *profile);
 
 /* Waits for a program that has outlived its window, or ends it. Fails with its status. */
 bool profiler_see_program_out(struct profiler *profiler, struct error *error);

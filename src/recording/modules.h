@@ -27,6 +27,7 @@ struct module {
     int fd;    /* held open, since scripts delete what they have built and run; or -1 */
     const char *device_kernel; /* the OpenCL kernel that it is the code of, once `examined` */
     bool examined;
+    bool is_program; /* the file that the command names, once symbolised */
 };
 
 struct modules {
@@ -48,4 +49,3 @@ uint32_t modules_find(struct modules *modules, const char *path, pid_t pid);
 /* Whether some file's name fits one of a NULL-terminated list of shell patterns. */
 bool modules_include(const struct modules *modules, const char *const *patterns);
 void modules_free(struct modules *modules);
-

@@ -1,5 +1,15 @@
 #include "recording/recording.h"
 
+const char *const grouping_names[] = {"function", "loop", "region", NULL};
+
+int64_t opencl_launches(const struct recording *recording, bool counted)
+{
+    int64_t launches = 0;
+    VEC_EACH (record, recording->opencl)
+        launches += (counted ? record->counted : record->timed) ? record->launches : 0;
+    return launches;
+}
+
 void recording_free(struct recording *recording)
 {
     VEC_EACH (timing, recording->timings)
@@ -10,4 +20,7 @@ void recording_free(struct recording *recording)
     regions_free(&recording->regions);
     tally_free(&recording->tally);
     modules_free(&recording->modules);
+    code_free(&recording->code);
+    profile_free(&recording->header);
+    profile_free(&recording->given);
 }

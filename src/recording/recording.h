@@ -1,12 +1,26 @@
 /* All that the runs of one program gave, before it is sorted into kernels. */
 #pragma once
 
+#include "recording/code.h"
 #include "recording/opencl.h"
 #include "recording/regions.h"
-#include "recording/tally.h"
 #include "recording/run.h"
+#include "recording/tally.h"
+#include "util/error.h"
+
+/* What a kernel is. */
+enum grouping {
+    BY_FUNCTION,
+    BY_LOOP,
+    BY_REGION,
+    BY_DEFAULT, /* by function, but a dominant main by loop */
+};
+
+/* The values of --by. BY_DEFAULT has no name, and ends the list. */
+extern const char *const grouping_names[];
 
 struct recording {
+    /* The collectors fill these. */
     struct modules modules;
     VEC(struct timing) timings;
     struct tally tally;
@@ -20,6 +34,22 @@ struct recording {
     const char *program_path;
     VEC(struct device_record) opencl; /* of every run in which the layer was loaded */
     bool opencl_overflowed;
+
+    /* record/symbols fills these, once the runs are over. */
+    struct program_code code;
+    const char *instruction_set;
+    bool embeds_cuda, embeds_hip; /* the program's file holds device code */
+
+    /* What was asked for, and how it went. */
+    struct profile header; /* without kernels: the command, method, machine and warnings */
+    struct profile given;  /* the figures of --counts, if `has_given` */
+    bool has_given;
+    int grouping; /* of the view that was asked for */
+    int repeat;
+    bool counts_wanted; /* as they are, but for --backend none */
+    struct error cause; /* of a partial recording */
 };
 
+/* The launches of the timed runs, or of the counted ones. */
+int64_t opencl_launches(const struct recording *recording, bool counted);
 void recording_free(struct recording *recording);

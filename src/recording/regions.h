@@ -22,6 +22,7 @@ struct regions {
     struct hashmap path_index;
     VEC(struct region_time) times;
     int64_t mismatches, left_open, dropped;
+    bool unwatched;   /* the markers were off, as they are in a window */
     bool lack_counts; /* the tally was not divided among them */
 };
 

@@ -2,22 +2,39 @@
 
 #include <math.h>
 
-#define MAX_KEPT (1 << 20)
+#define MAX_KEPT (1 << 19)
 
+/*
+ * True for one of each 2^`halvings` samples in a row on a CPU. A kernel's time is read from its
+ * busiest CPU, so a CPU that kept more than its share by chance would make that too long. Which
+ * one is kept is left to chance, so as not to fall into step with the program.
+ */
+static bool is_chosen(struct hashmap *by_cpu, uint32_t cpu, unsigned halvings, uint64_t seed)
+{
+    uint32_t number = (hashmap_get(by_cpu, cpu) + 1) & INT32_MAX; /* NO_INDEX + 1 is 0 */
+    uint64_t last = (1ULL << halvings) - 1;
+    hashmap_put(by_cpu, cpu, number);
+    return (number & last) == (hash_mix(hash_mix(seed << 32 | cpu) + (number | last)) & last);
+}
 
 static void halve(struct samples *samples)
 {
+    struct hashmap by_cpu = {0};
     size_t kept = 0;
-    for (size_t i = 0; i < samples->kept.count; i++)
-        if (hash_mix(samples->offered << 20 ^ i) & 1)
-            samples->kept.items[kept++] = samples->kept.items[i];
+    VEC_EACH (sample, samples->kept)
+        if (is_chosen(&by_cpu, sample->cpu, 1, ~samples->halvings))
+            samples->kept.items[kept++] = *sample;
     samples->kept.count = kept;
     samples->halvings++;
+    hashmap_free(&by_cpu);
+    hashmap_free(&samples->offered_by_cpu);
 }
 
 void samples_add(struct samples *samples, struct sample sample)
 {
-    if (hash_mix(++samples->offered) & ((1ULL << samples->halvings) - 1))
+    samples->offered++;
+    if (samples->halvings &&
+        !is_chosen(&samples->offered_by_cpu, sample.cpu, samples->halvings, samples->halvings))
         return;
     VEC_PUSH(samples->kept, sample);
     if (samples->kept.count == MAX_KEPT)
@@ -31,7 +48,8 @@ double samples_chance(uint64_t seed)
 
 void samples_add_stretch(struct samples *samples, struct sample sample, double from, double to)
 {
-    for (int64_t period = (int64_t)floor(from * SAMPLE_HZ); (double)period < to * SAMPLE_HZ; period++) {
+    for (int64_t period = (int64_t)floor(from * SAMPLE_HZ); (double)period < to * SAMPLE_HZ;
+         period++) {
         double moment = ((double)period + samples_chance((uint64_t)period)) / SAMPLE_HZ;
         sample.seconds = (float)fmax(moment, 0);
         if (moment >= from && moment < to)
@@ -42,7 +60,8 @@ void samples_add_stretch(struct samples *samples, struct sample sample, double f
 static int by_time(const void *a, const void *b)
 {
     const struct sample *x = a, *y = b;
-    return x->seconds != y->seconds ? COMPARE(x->seconds, y->seconds) : COMPARE(x->thread, y->thread);
+    return x->seconds != y->seconds ? COMPARE(x->seconds, y->seconds)
+                                    : COMPARE(x->thread, y->thread);
 }
 
 void samples_sort(struct samples *samples)
@@ -58,5 +77,5 @@ double samples_period(const struct samples *samples)
 void samples_free(struct samples *samples)
 {
     VEC_FREE(samples->kept);
+    hashmap_free(&samples->offered_by_cpu);
 }
-

@@ -1,4 +1,4 @@
-/* The time samples of one run, in order. Memory is bounded: a long run keeps a random share. */
+/* The time samples of one run, in order. Memory is bounded: a long run keeps a share. */
 #pragma once
 
 #include "recording/modules.h"
@@ -9,15 +9,18 @@
 struct sample {
     struct place place;
     uint32_t thread, process, cpu;
-    uint32_t region; /* a path of recording/regions.h */
-    float seconds;   /* since the run began */
+    uint32_t region;   /* a path of recording/regions.h */
+    float seconds;     /* since the run began */
+    uint32_t function; /* of recording/code.h, once symbolised */
 };
 
 struct samples {
     VEC(struct sample) kept;
     unsigned halvings;
     uint64_t offered, lost;
-    double unseen_seconds; /* CPU time that may be missing or misplaced, as at the ends of threads */
+    struct hashmap offered_by_cpu; /* since the last halving */
+    double
+        unseen_seconds; /* CPU time that may be missing or misplaced, as at the ends of threads */
     double queued_seconds; /* for which threads were ready, but other programs had the CPUs */
 };
 
@@ -35,4 +38,3 @@ double samples_chance(uint64_t seed);
 /* The CPU time that each kept sample stands for. */
 double samples_period(const struct samples *samples);
 void samples_free(struct samples *samples);
-

@@ -8,7 +8,8 @@
 struct site {
     struct place place;
     const char *isa;
-    uint32_t region; /* a path of recording/regions.h */
+    uint32_t region;   /* a path of recording/regions.h */
+    uint32_t function; /* of recording/code.h, once symbolised */
     int8_t precision, op;
     int8_t level; /* that `read` and `written` are the traffic of */
     uint8_t access_bytes;

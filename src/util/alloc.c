@@ -58,6 +58,15 @@ void vec_release(void *vec)
     memset(vec, 0, sizeof any);
 }
 
+void vec_unshare(void *vec, size_t item_size)
+{
+    any_vec shared;
+    memcpy(&shared, vec, sizeof shared);
+    memset(vec, 0, sizeof shared);
+    if (shared.count)
+        memcpy(vec_grow(vec, item_size, shared.count), shared.items, shared.count * item_size);
+}
+
 void vec_sort(void *items, size_t count, size_t item_size, int (*order)(const void *, const void *))
 {
     if (count > 1)

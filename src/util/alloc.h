@@ -27,6 +27,8 @@ char *alloc_format(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((ret
 /* Appends `added` zeroed items to the VEC at `vec` and returns the first of them. */
 void *vec_grow(void *vec, size_t item_size, size_t added) __attribute__((returns_nonnull));
 void vec_release(void *vec);
+/* Gives a VEC that was copied by assignment items of its own. */
+void vec_unshare(void *vec, size_t item_size);
 void vec_sort(void *items, size_t count, size_t item_size,
               int (*order)(const void *, const void *));
 
@@ -43,6 +45,7 @@ size_t vec_count_up_to(const void *items, size_t count, size_t item_size, uint64
         *VEC_GROW(vec, 1) = pushed_;                      \
     } while (0)
 #define VEC_FREE(vec) vec_release(&(vec))
+#define VEC_UNSHARE(vec) vec_unshare(&(vec), sizeof(__typeof__(*(vec).items)))
 #define VEC_LAST(vec) ((vec).items[(vec).count - 1])
 #define VEC_SORT(vec, order) \
     vec_sort((vec).items, (vec).count, sizeof(__typeof__(*(vec).items)), (order))

@@ -35,7 +35,7 @@ def test_ranks_are_summed_and_their_imbalance_shown(mpi, way, ranks):
     profile = mpi.load("ranks.roofline.yaml")
     entry = kernel(profile, "triad")
     assert result.stdout == (mpi.path / "log").read_text() == "done\n" * ranks
-    assert mpi.files() == ["log", "ranks", "ranks.roofline.svg", "ranks.roofline.yaml"]
+    assert mpi.files() == ["log", "ranks", *(f"ranks.roofline.{x}" for x in ("db", "svg", "yaml"))]
     assert entry["flops"] == 2048 * REPEATS
     assert entry["intensity"]["L1"] == pytest.approx(1 / 12, rel=1e-4)
     assert profile["total"]["intensity"]["L1"] == pytest.approx(1 / 12, rel=0.1)
@@ -59,7 +59,7 @@ def test_ranks_that_end_just_after_a_failed_one_are_kept(mpi, others):
     launcher = f"{MPIRUN} 2".split()
     mpi.run(*launcher, ROOFLINE, "profile", "-o", "out.yaml", "sh", "-c", script, status=5)
     assert mpi.load("out.partial.yaml")["ranks"] == 2
-    assert mpi.files() == ["out.partial.svg", "out.partial.yaml", "ranks"]
+    assert mpi.files() == ["out.partial.db", "out.partial.svg", "out.partial.yaml", "ranks"]
 
 
 def test_two_nodes_are_each_judged_against_their_own_roofs(space):

@@ -187,4 +187,4 @@ def test_results_are_saved_as_they_grow(space):
     space.write("stop", "")
     process.communicate()
     assert so_far["partial"] and kernel(so_far, "triad")["seconds"] > 0
-    assert process.returncode == 0 and "out.partial.yaml" not in space.files()
+    assert process.returncode == 0 and not [name for name in space.files() if "partial" in name]

@@ -1,8 +1,8 @@
 /* Machines, profiles, datasheets and other tools' files, through every command that shows them. */
 #include "fuzz.h"
 
-#include "chart/chart.h"
 #include "analyse/given.h"
+#include "chart/chart.h"
 #include "report/comparison_view.h"
 #include "report/projection_view.h"
 #include "util/text.h"
@@ -72,12 +72,14 @@ void fuzz_document(const struct fuzz_input *input)
 
 void fuzz_counts(const struct fuzz_input *input)
 {
-    struct profile given, profile = profile_blank();
+    struct document given;
+    struct profile profile = profile_blank();
     struct error error;
     VEC_PUSH(profile.kernels, kernel_blank());
     profile.kernels.items[0].name = "f";
-    if (given_load(input->path, &given, &error))
-        given_apply(&given, &profile);
-    profile_free(&given);
+    if (document_load(input->path, &given, &error) && given.has_profile &&
+        given_accept(&given.profile, input->path, &error))
+        given_apply(&given.profile, input->length % 2, &profile);
+    document_free(&given);
     profile_free(&profile);
 }

@@ -2,9 +2,9 @@
 #include "fuzz.h"
 
 #include "../../kernels/sparse/matrix.h"
+#include "analyse/flow.h"
 #include "record/papi/recipe.h"
 #include "record/symbols/symbols.h"
-#include "analyse/flow.h"
 #include "util/text.h"
 
 #include <string.h>
@@ -43,8 +43,8 @@ void fuzz_perf_map(const struct fuzz_input *input)
     if (symlink(input->path, path))
         abort();
     symbols_open(&symbols, &modules);
-    struct routine routine = symbols_routine_at(&symbols, (struct place){0x1010, module});
-    symbols_name(&symbols, &routine);
+    uint32_t found = symbols_find(&symbols, (struct place){0x1010, module});
+    symbols_name(&symbols, &symbols.found.items[found]);
     symbols_close(&symbols);
     modules_free(&modules);
     unlink(path);

@@ -77,8 +77,20 @@ TEST(a_long_run_keeps_a_bounded_fair_share)
     double odd = 0;
     VEC_EACH (sample, samples.kept)
         odd += sample->thread;
-    assert_true(samples.kept.count <= 1 << 20);
+    assert_true(samples.kept.count <= 1 << 19);
     assert_float_equal(odd * samples_period(&samples) * SAMPLE_HZ, 2500000, 25000);
+    samples_free(&samples);
+}
+
+TEST(a_long_run_on_many_cpus_keeps_its_length)
+{
+    enum { CPUS = 64, TICKS = 60000 };
+    struct samples samples = {0};
+    for (uint32_t i = 0; i < CPUS * TICKS; i++)
+        samples_add(&samples, (struct sample){.thread = i % CPUS, .cpu = i % CPUS});
+    size_t span = samples_span(samples.kept.items, samples.kept.count);
+    assert_true(samples.halvings >= 3);
+    assert_in_range(span << samples.halvings, 0.98 * TICKS, 1.02 * TICKS);
     samples_free(&samples);
 }
 
@@ -92,6 +104,7 @@ TEST_GROUP(samples)
         cmocka_unit_test(short_threads_side_by_side_share_the_time),
         cmocka_unit_test(a_launchers_few_samples_do_not_hide_imbalance),
         cmocka_unit_test(a_long_run_keeps_a_bounded_fair_share),
+        cmocka_unit_test(a_long_run_on_many_cpus_keeps_its_length),
     };
     return cmocka_run_group_tests(samples, NULL, NULL);
 }

@@ -1,6 +1,6 @@
 /*
- * Ranks leave what they gathered in a shared folder, and one process merges it: the result is what
- * a single roofline would have gathered from them all. The files last only as long as the job.
+ * Each rank leaves its recording in a shared folder, and one process merges them. The files last
+ * only as long as the job.
  */
 #pragma once
 
@@ -12,5 +12,5 @@ bool exchange_leave(const char *folder, int run, const struct recording *recordi
                     const struct profile *profile, const struct error *cause, struct error *error);
 size_t exchange_count(const char *folder, int run);
 /* Adds one run of all ranks. If any of them failed, `profile` is partial and `cause` says why. */
-bool exchange_merge(const char *folder, int run, struct recording *recording, struct profile *profile,
-                    struct error *cause);
+bool exchange_merge(const char *folder, int run, struct recording *recording,
+                    struct profile *profile, struct error *cause);

@@ -191,6 +191,7 @@ static void collect_times(struct markers *markers)
 /* Markers time a whole run, so a window of one has no regions. */
 static bool begin(void **state, struct run *run, struct error *error)
 {
+    run->recording->regions.unwatched = true;
     if (run->launch.start_after > 0 || run->launch.duration > 0)
         return true;
     struct markers *markers = *state = alloc_zeroed(1, sizeof *markers);
@@ -203,6 +204,7 @@ static bool begin(void **state, struct run *run, struct error *error)
                FAIL(error, "cannot set up the region markers: %s", strerror(errno));
     launch_set_variable(&run->launch, ROOFLINE_VARIABLE_, launch_path_to(markers->fd));
     run->regions = &markers->lookup;
+    run->recording->regions.unwatched = false;
     return true;
 }
 

@@ -9,7 +9,7 @@
 #include <string.h>
 
 struct entry {
-    struct function function;
+    struct symbol symbol;
     int rank; /* among aliases, the lowest names the function */
 };
 
@@ -21,13 +21,7 @@ struct image {
     VEC(GElf_Phdr) segments;
     VEC(struct entry) symbols;
     VEC(uint64_t) unwind_starts;
-    VEC(struct unit_range) units;
-    bool units_listed;
-};
-
-struct unit_range {
-    uint64_t start, end;
-    Dwarf_Die unit;
+    struct debug_info *debug_info; /* once it is asked for */
 };
 
 /* Separate debug files are looked for on this machine only. */
@@ -46,9 +40,9 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
 static int by_start(const void *a, const void *b)
 {
     const struct entry *x = a, *y = b;
-    if (x->function.start != y->function.start)
-        return COMPARE(x->function.start, y->function.start);
-    return x->rank != y->rank ? x->rank - y->rank : strcmp(x->function.symbol, y->function.symbol);
+    if (x->symbol.start != y->symbol.start)
+        return COMPARE(x->symbol.start, y->symbol.start);
+    return x->rank != y->rank ? x->rank - y->rank : strcmp(x->symbol.name, y->symbol.name);
 }
 
 static bool is_code(const struct image *image, uint64_t address)
@@ -82,8 +76,8 @@ static void read_symbols(struct image *image)
     size_t kept = 0;
     VEC_EACH (entry, image->symbols) {
         /* An alias, or a bare label inside a function. */
-        const struct function *last = kept ? &image->symbols.items[kept - 1].function : NULL;
-        if (!last || (entry->function.start != last->start && entry->function.start >= last->end))
+        const struct symbol *last = kept ? &image->symbols.items[kept - 1].symbol : NULL;
+        if (!last || (entry->symbol.start != last->start && entry->symbol.start >= last->end))
             image->symbols.items[kept++] = *entry;
     }
     image->symbols.count = kept;
@@ -139,11 +133,11 @@ void image_close(struct image *image)
 {
     if (!image)
         return;
+    debug_info_close(image->debug_info);
     dwfl_end(image->session);
     VEC_FREE(image->segments);
     VEC_FREE(image->symbols);
     VEC_FREE(image->unwind_starts);
-    VEC_FREE(image->units);
     free(image);
 }
 
@@ -155,80 +149,32 @@ uint64_t image_address(const struct image *image, uint64_t file_offset)
     return file_offset;
 }
 
-struct function image_function_at(const struct image *image, uint64_t address)
+struct symbol image_function_at(const struct image *image, uint64_t address)
 {
     size_t symbols = VEC_COUNT_UP_TO(image->symbols, address),
            starts = VEC_COUNT_UP_TO(image->unwind_starts, address);
-    struct function before =
-        symbols ? image->symbols.items[symbols - 1].function : (struct function){0};
+    struct symbol before = symbols ? image->symbols.items[symbols - 1].symbol : (struct symbol){0};
     if (address < before.end)
         return before;
-    struct function found = {MAX(before.end, starts ? image->unwind_starts.items[starts - 1] : 0),
-                             UINT64_MAX, NULL};
+    struct symbol found = {MAX(before.end, starts ? image->unwind_starts.items[starts - 1] : 0),
+                           UINT64_MAX, NULL};
+    VEC_EACH (segment, image->segments)
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+            found.start = MAX(found.start, segment->p_vaddr);
     if (symbols < image->symbols.count)
-        found.end = image->symbols.items[symbols].function.start;
+        found.end = image->symbols.items[symbols].symbol.start;
     if (starts < image->unwind_starts.count)
         found.end = MIN(found.end, image->unwind_starts.items[starts]);
     if (before.start == before.end && found.start == before.start) /* assembly that gave no size */
-        found.symbol = before.symbol;
+        found.name = before.name;
     return found;
 }
 
-static int by_address(const void *a, const void *b)
+struct debug_info *image_debug_info(struct image *image)
 {
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-/* From the units' own ranges, since clang writes no .debug_aranges. */
-static Dwarf_Die *unit_at(struct image *image, uint64_t address)
-{
-    Dwarf_Addr bias, base, start, end;
-    for (Dwarf_Die *unit = NULL;
-         !image->units_listed && (unit = dwfl_module_nextcu(image->module, unit, &bias));)
-        for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
-            VEC_PUSH(image->units, (struct unit_range){start, end, *unit});
-    if (!image->units_listed)
-        VEC_SORT(image->units, by_address);
-    image->units_listed = true;
-    size_t count = VEC_COUNT_UP_TO(image->units, address);
-    return count && address < image->units.items[count - 1].end
-               ? &image->units.items[count - 1].unit
-               : NULL;
-}
-
-static struct source_position line_at(Dwarf_Die *unit, uint64_t address)
-{
-    struct source_position position = {0};
-    Dwarf_Line *line = dwarf_getsrc_die(unit, address);
-    const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
-    if (file && !dwarf_lineno(line, &position.line) && position.line > 0)
-        position.file = text_valid_utf8(file);
-    return position;
-}
-
-struct search {
-    uint64_t address;
-    struct source_position position;
-};
-
-static int check_subprogram(Dwarf_Die *subprogram, void *context)
-{
-    struct search *search = context;
-    if (dwarf_haspc(subprogram, search->address) != 1)
-        return DWARF_CB_OK;
-    const char *file = dwarf_decl_file(subprogram);
-    if (file && !dwarf_decl_line(subprogram, &search->position.line) && search->position.line > 0)
-        search->position.file = text_valid_utf8(file);
-    return DWARF_CB_ABORT;
-}
-
-struct source_position image_declaration(struct image *image, uint64_t address)
-{
-    struct search search = {.address = address};
-    Dwarf_Die *unit = unit_at(image, address);
-    if (unit)
-        dwarf_getfuncs(unit, check_subprogram, &search, 0);
-    return search.position.file || !unit ? search.position : line_at(unit, address);
+    if (!image->debug_info)
+        image->debug_info = debug_info_open(image->module);
+    return image->debug_info;
 }
 
 bool image_is_static(const struct image *image)
@@ -258,24 +204,6 @@ bool image_needs(const struct image *image, const char *pattern)
     return false;
 }
 
-struct source_position image_position(struct image *image, uint64_t address)
-{
-    Dwarf_Die *unit = unit_at(image, address);
-    return unit ? line_at(unit, address) : (struct source_position){0};
-}
-
-const char *image_inlined_at(struct image *image, uint64_t address)
-{
-    Dwarf_Die *unit = unit_at(image, address), *scopes = NULL;
-    const char *name = NULL;
-    for (int i = 0, count = unit ? dwarf_getscopes(unit, address, &scopes) : 0; i < count && !name;
-         i++)
-        if (dwarf_tag(&scopes[i]) == DW_TAG_inlined_subroutine)
-            name = dwarf_diename(&scopes[i]);
-    free(scopes);
-    return name;
-}
-
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t *length)
 {
     VEC_EACH (segment, image->segments) {
@@ -303,8 +231,8 @@ uint64_t image_identity(const struct image *image)
 const char *image_symbol_like(const struct image *image, const char *pattern)
 {
     VEC_EACH (entry, image->symbols)
-        if (text_matches_any(entry->function.symbol, (const char *const[]){pattern, NULL}))
-            return entry->function.symbol;
+        if (text_matches_any(entry->symbol.name, (const char *const[]){pattern, NULL}))
+            return entry->symbol.name;
     return NULL;
 }
 

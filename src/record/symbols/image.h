@@ -1,17 +1,12 @@
 /* One ELF file: its functions, from symbols or unwind tables, and its source lines. */
 #pragma once
 
-#include "util/alloc.h"
+#include "record/symbols/debug_info.h"
 
 /* Addresses are the file's own, before relocation. */
-struct function {
+struct symbol {
     uint64_t start, end;
-    const char *symbol; /* as in the file, or NULL where it was stripped */
-};
-
-struct source_position {
-    const char *file; /* NULL if unknown */
-    int line;
+    const char *name; /* as in the file, or NULL where it was stripped */
 };
 
 struct image;
@@ -22,17 +17,13 @@ void image_close(struct image *image);
 
 uint64_t image_address(const struct image *image, uint64_t file_offset);
 /* Code that no table covers comes back as one function without a symbol. */
-struct function image_function_at(const struct image *image, uint64_t address);
-/* Where the function that starts at `address` is declared. */
-struct source_position image_declaration(struct image *image, uint64_t address);
+struct symbol image_function_at(const struct image *image, uint64_t address);
+struct debug_info *image_debug_info(struct image *image);
 /* The first function whose symbol fits the shell pattern, or NULL. */
 const char *image_symbol_like(const struct image *image, const char *pattern);
 bool image_is_static(const struct image *image);
 /* Whether it links directly to a library whose name fits the shell pattern. */
 bool image_needs(const struct image *image, const char *pattern);
-/* The source line of an instruction, and the function that was inlined there, if any. */
-struct source_position image_position(struct image *image, uint64_t address);
-const char *image_inlined_at(struct image *image, uint64_t address);
 /* Shortens `*length` to what the file holds there. */
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t *length);
 /* A hash of its build ID, which a program that is built anew for each run keeps; or 0. */

@@ -9,11 +9,10 @@
 
 struct module_symbols {
     bool opened;
-    uint64_t path_key;
+    uint64_t identity; /* equal for one file in every run */
     struct image *image;
-    VEC(struct routine) routines;
-    struct hashmap routine_by_start, routine_by_name;
-    VEC(struct function) generated; /* in the order written, so later ones cover earlier ones */
+    struct hashmap by_original_name;
+    VEC(struct symbol) generated; /* in the order written, so later ones cover earlier ones */
 };
 
 void symbols_open(struct symbols *symbols, const struct modules *modules)
@@ -27,11 +26,12 @@ void symbols_close(struct symbols *symbols)
     for (size_t i = 0; i < symbols->modules->list.count; i++) {
         image_close(symbols->by_module[i].image);
         VEC_FREE(symbols->by_module[i].generated);
-        VEC_FREE(symbols->by_module[i].routines);
-        hashmap_free(&symbols->by_module[i].routine_by_start);
-        hashmap_free(&symbols->by_module[i].routine_by_name);
+        hashmap_free(&symbols->by_module[i].by_original_name);
     }
     free(symbols->by_module);
+    VEC_FREE(symbols->found);
+    hashmap_free(&symbols->by_start);
+    hashmap_free(&symbols->by_identity);
 }
 
 /* JITs list their code in /tmp/perf-PID.map, as lines of "START SIZE NAME" in hexadecimal. */
@@ -46,21 +46,29 @@ static void read_perf_map(struct module_symbols *own, pid_t pid)
     for (char *line; (line = strsep(&rest, "\n"));) {
         uint64_t start = strtoull(line, &line, 16), size = strtoull(line, &line, 16);
         if (size && *line == ' ')
-            VEC_PUSH(own->generated, (struct function){start, start + size, text_intern(line + 1)});
+            VEC_PUSH(own->generated, (struct symbol){start, start + size, text_intern(line + 1)});
     }
     buffer_free(&text);
+}
+
+static uint64_t name_key(const char *name)
+{
+    return hash_bytes(name, strlen(name));
 }
 
 static struct module_symbols *opened(struct symbols *symbols, uint32_t index)
 {
     struct module_symbols *own = &symbols->by_module[index];
     const struct module *module = &symbols->modules->list.items[index];
-    if (!own->opened && module->kind == MODULE_FILE &&
-        (module->fd >= 0 || file_is_regular(module->path)))
+    if (own->opened)
+        return own;
+    if (module->kind == MODULE_FILE && (module->fd >= 0 || file_is_regular(module->path)))
         own->image =
             image_open(module->path, module->fd < 0 ? -1 : fcntl(module->fd, F_DUPFD_CLOEXEC, 0));
-    if (!own->opened && module->kind == MODULE_GENERATED)
+    if (module->kind == MODULE_GENERATED)
         read_perf_map(own, module->pid);
+    own->identity = own->image ? image_identity(own->image) : 0;
+    own->identity = own->identity ? own->identity : name_key(module->path);
     own->opened = true;
     return own;
 }
@@ -70,67 +78,73 @@ struct image *symbols_image(struct symbols *symbols, uint32_t module)
     return opened(symbols, module)->image;
 }
 
-static uint64_t name_key(const char *name)
-{
-    return hash_bytes(name, strlen(name));
-}
-
 /* Static functions of two files can share a name, but not a declaration. */
-static bool are_copies(struct image *image, const struct function *a, const struct function *b)
+static bool are_copies(struct image *image, const struct symbol *a, const struct symbol *b)
 {
-    struct source_position first = image_declaration(image, a->start),
-                           second = image_declaration(image, b->start);
-    return !text_equal(a->symbol, b->symbol) && text_equal(first.file, second.file) &&
-           first.line == second.line;
+    if (text_equal(a->name, b->name))
+        return false;
+    struct source_position first = debug_info_declaration(image_debug_info(image), a->start),
+                           second = debug_info_declaration(image_debug_info(image), b->start);
+    return text_equal(first.file, second.file) && first.line == second.line;
 }
 
-/* The copies and parts that a compiler makes of one function share a key. */
-static struct routine routine_in_image(struct module_symbols *own, struct routine routine)
+/* For a function that is about to be added to `found`. */
+static uint32_t original_of(struct symbols *symbols, struct module_symbols *own,
+                            const struct symbol *symbol)
 {
-    uint32_t index = hashmap_get(&own->routine_by_start, routine.function.start);
-    if (index != NO_INDEX)
-        return own->routines.items[index];
-    routine.key = hash_mix(routine.key ^ routine.function.start);
-    index = (uint32_t)own->routines.count;
-    if (routine.function.symbol) {
-        uint64_t name = name_key(demangle_original(routine.function.symbol));
-        uint32_t namesake = hashmap_get(&own->routine_by_name, name);
+    uint32_t next = (uint32_t)symbols->found.count;
+    uint64_t identity = own->image     ? hash_mix(own->identity ^ symbol->start)
+                        : symbol->name ? name_key(symbol->name)
+                                       : own->identity;
+    uint32_t original = hashmap_get(&symbols->by_identity, identity);
+    if (own->image && symbol->name) {
+        uint64_t name = name_key(demangle_original(symbol->name));
+        uint32_t namesake = hashmap_get(&own->by_original_name, name);
         if (namesake == NO_INDEX)
-            hashmap_put(&own->routine_by_name, name, index);
-        else if (are_copies(own->image, &own->routines.items[namesake].function, &routine.function))
-            routine.key = own->routines.items[namesake].key;
+            hashmap_put(&own->by_original_name, name, next);
+        else if (original == NO_INDEX &&
+                 are_copies(own->image, &symbols->found.items[namesake].symbol, symbol))
+            original = symbols->found.items[namesake].original;
     }
-    hashmap_put(&own->routine_by_start, routine.function.start, index);
-    VEC_PUSH(own->routines, routine);
-    return routine;
+    original = original == NO_INDEX ? next : original;
+    hashmap_put(&symbols->by_identity, identity, original);
+    return original;
 }
 
-struct routine symbols_routine_at(struct symbols *symbols, struct place place)
+static struct symbol generated_at(const struct module_symbols *own, uint64_t address)
+{
+    for (size_t i = own->generated.count; i-- > 0;)
+        if (address >= own->generated.items[i].start && address < own->generated.items[i].end)
+            return own->generated.items[i];
+    return (struct symbol){0};
+}
+
+uint32_t symbols_find(struct symbols *symbols, struct place place)
 {
     struct module_symbols *own = opened(symbols, place.module);
-    if (!own->path_key && !(own->image && (own->path_key = image_identity(own->image))))
-        own->path_key = name_key(symbols->modules->list.items[place.module].path);
-    struct routine routine = {own->path_key, place.module, {0}};
-    if (own->image) {
-        routine.function = image_function_at(own->image, image_address(own->image, place.offset));
-        return routine_in_image(own, routine);
-    }
-    for (size_t i = own->generated.count; i-- > 0;) {
-        const struct function *function = &own->generated.items[i];
-        if (place.offset >= function->start && place.offset < function->end)
-            return (struct routine){name_key(function->symbol), place.module, *function};
-    }
-    return routine;
+    uint64_t address = own->image ? image_address(own->image, place.offset) : place.offset;
+    struct symbol symbol =
+        own->image ? image_function_at(own->image, address) : generated_at(own, address);
+    uint64_t key = hash_mix(hash_mix(symbol.start) ^ symbol.end) + place.module;
+    uint32_t index = hashmap_get(&symbols->by_start, key);
+    if (index != NO_INDEX)
+        return index;
+    hashmap_put(&symbols->by_start, key, (uint32_t)symbols->found.count);
+    VEC_PUSH(symbols->found,
+             (struct found_function){
+                 place.module, original_of(symbols, own, &symbol),
+                 place.offset - MIN(address - symbol.start, (uint64_t)place.offset), symbol});
+    return (uint32_t)symbols->found.count - 1;
 }
 
-const char *symbols_name(const struct symbols *symbols, const struct routine *routine)
+const char *symbols_name(const struct symbols *symbols, const struct found_function *function)
 {
-    const struct module *module = &symbols->modules->list.items[routine->module];
-    if (routine->function.symbol)
-        return module->kind == MODULE_FILE ? demangle(routine->function.symbol)
-                                           : text_valid_utf8(routine->function.symbol);
-    if (!symbols->by_module[routine->module].image)
+    const struct module *module = &symbols->modules->list.items[function->module];
+    if (function->symbol.name)
+        return module->kind == MODULE_FILE ? demangle(function->symbol.name)
+                                           : text_valid_utf8(function->symbol.name);
+    if (!symbols->by_module[function->module].image)
         return text_valid_utf8(path_base(module->path));
     return text_valid_utf8(text_format("%s+0x%llx", path_base(module->path),
-                                       (unsigned long long)routine->function.start));
+                                       (unsigned long long)function->symbol.start));
 }

@@ -1,0 +1,60 @@
+#include "analyse/analyse.h"
+
+#include "analyse/attribute.h"
+#include "analyse/caveats.h"
+#include "analyse/devices.h"
+#include "analyse/given.h"
+#include "analyse/match.h"
+#include "model/verdict.h"
+#include "util/text.h"
+
+/* A rank's own recording is not, since its functions are named only once all are merged. */
+static bool is_symbolised(const struct recording *recording)
+{
+    bool all = recording->timings.count;
+    VEC_EACH (timing, recording->timings)
+        VEC_EACH (sample, timing->samples.kept)
+            all &= sample->function != 0;
+    VEC_EACH (site, recording->tally.sites)
+        all &= site->function != 0;
+    return all;
+}
+
+static const char *view_of(const struct profile *profile, enum grouping grouping)
+{
+    if (grouping != BY_DEFAULT)
+        return grouping_names[grouping];
+    VEC_EACH (kernel, profile->kernels)
+        if (kernel->kind == KERNEL_LOOP)
+            return VIEW_MIXED;
+    return grouping_names[BY_FUNCTION];
+}
+
+bool analyse(const struct recording *recording, enum grouping grouping, const char *name,
+             struct profile *profile, struct error *error)
+{
+    const struct method *method = &recording->header.method;
+    *profile = profile_copy_header(&recording->header);
+    if (!is_symbolised(recording))
+        return BAD_INPUT(error, "%s is only a part of a recording, such as one rank's", name);
+    if (grouping == BY_REGION && recording->regions.unwatched)
+        return BAD_INPUT(error, "%s has no regions, since %s", name,
+                         method->start_after > 0 || method->duration > 0
+                             ? "markers time a whole run, and it is of a window. Profile again "
+                               "without --start-after and --duration."
+                             : "the markers could not be set up. Profile again with --by region to "
+                               "see why.");
+    attribute(recording, grouping, profile);
+    profile->view = view_of(profile, grouping);
+    if (profile->partial)
+        warnings_add(&profile->warnings, WARNING_PARTIAL_PROFILE, "This profile is partial: %s",
+                     text_valid_utf8(recording->cause.message));
+    else
+        match_runs(recording, profile);
+    caveats_add(recording, grouping, profile);
+    devices_assign(recording, profile);
+    if (recording->has_given && !profile->partial)
+        given_apply(&recording->given, (int)grouping == recording->grouping, profile);
+    verdict_derive(profile);
+    return true;
+}

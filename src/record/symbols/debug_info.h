@@ -1,0 +1,16 @@
+/* The DWARF of one ELF file. Each unit is indexed when it is first asked about, and only once. */
+#pragma once
+
+#include "recording/code.h"
+
+struct Dwfl_Module;
+struct debug_info;
+
+struct debug_info *debug_info_open(struct Dwfl_Module *module);
+void debug_info_close(struct debug_info *info);
+
+/* Where the function that starts at `address` is declared. */
+struct source_position debug_info_declaration(struct debug_info *info, uint64_t address);
+/* Fills the lines of a function that has its bytes, and adds the frames that those refer to. */
+void debug_info_add_lines(struct debug_info *info, struct function *function,
+                          struct program_code *code);

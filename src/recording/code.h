@@ -1,0 +1,59 @@
+/*
+ * What is known of the program's code: functions, source lines, inlined frames and the bytes of
+ * hot functions. With these, a recording is analysed without the program.
+ */
+#pragma once
+
+#include "util/alloc.h"
+
+/* Of one function. Larger code is not kept, and so is not split into loops. */
+#define MAX_CODE_BYTES (4 << 20)
+
+struct source_position {
+    const char *file; /* NULL if unknown */
+    int line;
+};
+
+/* One call that the compiler inlined. */
+struct inlined_frame {
+    const char *name;
+    uint32_t caller; /* an earlier frame, or 0 if the function itself made the call */
+    struct source_position declaration, call;
+};
+
+/* Instructions in a row that come from one line. */
+struct source_line {
+    uint64_t offset; /* in the module's file */
+    uint32_t size;
+    uint32_t frame; /* the innermost, or 0 */
+    struct source_position position;
+};
+
+typedef VEC(uint8_t) byte_list;
+
+/* One stretch of machine code under one symbol. */
+struct function {
+    uint32_t module;
+    /* The first function that is the same to the programmer, which may be this one. Compilers make
+     * copies and parts, such as f.constprop.0 and f.cold, and two runs may load two builds. */
+    uint32_t original;
+    const char *name;   /* NULL for the sum of a module's functions that hardly ran */
+    const char *symbol; /* NULL where it was stripped */
+    uint64_t offset;    /* in the module's file */
+    int64_t address;    /* the file's own, before relocation; ABSENT if it is in no ELF file */
+    struct source_position declaration;
+    /* Only hot functions have these. The lines are in order. */
+    byte_list bytes;
+    VEC(struct source_line) lines;
+};
+
+/* Item 0 of each list stands for none. Both are empty until the recording is symbolised. */
+struct program_code {
+    VEC(struct function) functions;
+    VEC(struct inlined_frame) frames;
+};
+
+uint64_t function_address_of(const struct function *function, uint64_t offset);
+/* An empty line where none is known. */
+struct source_line function_line_at(const struct function *function, uint64_t address);
+void code_free(struct program_code *code);

@@ -1,0 +1,137 @@
+#include "recording/merge.h"
+
+#include "util/text.h"
+
+/* Process and CPU numbers of different nodes are kept apart by this much. */
+#define NODE_STRIDE (1U << 22)
+
+/* The sum's numbers for one rank's. */
+struct numbering {
+    VEC(uint32_t) modules, regions;
+    uint32_t node;
+};
+
+static uint32_t node_of(string_list *hosts, const char *host)
+{
+    VEC_EACH (known, *hosts)
+        if (text_equal(*known, host))
+            return (uint32_t)(known - hosts->items);
+    VEC_PUSH(*hosts, host);
+    return (uint32_t)hosts->count - 1;
+}
+
+static void renumber(const struct numbering *numbering, struct place *place, uint32_t *region)
+{
+    place->module = numbering->modules.items[place->module];
+    *region = numbering->regions.items[*region];
+}
+
+static void add_modules(struct modules *sum, const struct modules *part,
+                        struct numbering *numbering)
+{
+    VEC_EACH (module, part->list) {
+        VEC_PUSH(numbering->modules, modules_find(sum, module->path, module->pid));
+        if (module->device_kernel)
+            sum->list.items[VEC_LAST(numbering->modules)].device_kernel = module->device_kernel;
+    }
+}
+
+static void add_regions(struct merge *merge, const struct regions *part,
+                        struct numbering *numbering)
+{
+    struct regions *regions = &merge->sum->regions;
+    VEC_GROW(numbering->regions, 1);
+    for (size_t i = 1; i < part->paths.count; i++) {
+        const struct region_path *path = &part->paths.items[i];
+        VEC_PUSH(numbering->regions, regions_path(regions, numbering->regions.items[path->parent],
+                                                  path->name, path->from_worker));
+    }
+    VEC_EACH (time, part->times) {
+        struct region_time *sum = regions_time(regions, time->name),
+                           *longest = regions_time(&merge->longest, time->name);
+        sum->seconds += fmax(time->seconds - longest->seconds, 0);
+        longest->seconds = fmax(longest->seconds, time->seconds);
+        sum->thread_seconds += time->thread_seconds;
+        sum->calls += time->calls;
+    }
+    regions->mismatches += part->mismatches;
+    regions->left_open += part->left_open;
+    regions->dropped += part->dropped;
+    regions->unwatched |= part->unwatched;
+    regions->lack_counts |= part->lack_counts;
+}
+
+static void add_outcome(struct outcome *sum, const struct outcome *part)
+{
+    sum->seconds = fmax(sum->seconds, part->seconds);
+    sum->held_seconds = fmax(sum->held_seconds, part->held_seconds);
+    sum->translating_seconds = fmax(sum->translating_seconds, part->translating_seconds);
+    sum->user_seconds += part->user_seconds;
+    sum->system_seconds += part->system_seconds;
+    sum->threads += part->threads;
+    sum->processes += part->processes;
+    sum->written_bytes = sum->written_bytes == ABSENT || part->written_bytes == ABSENT
+                             ? ABSENT
+                             : sum->written_bytes + part->written_bytes;
+    sum->read_back = part->read_back ? part->read_back : sum->read_back;
+}
+
+static void add_timing(struct timing *sum, const struct timing *part,
+                       const struct numbering *numbering)
+{
+    sum->sampler = part->sampler;
+    sum->samples.lost += part->samples.lost;
+    sum->samples.unseen_seconds += part->samples.unseen_seconds;
+    sum->samples.queued_seconds += part->samples.queued_seconds;
+    add_outcome(&sum->outcome, &part->outcome);
+    VEC_EACH (original, part->samples.kept) {
+        struct sample sample = *original;
+        renumber(numbering, &sample.place, &sample.region);
+        sample.thread += numbering->node * NODE_STRIDE;
+        sample.process += numbering->node * NODE_STRIDE;
+        sample.cpu += numbering->node * NODE_STRIDE;
+        for (uint64_t copies = 1ULL << part->samples.halvings; copies > 0; copies--)
+            samples_add(&sum->samples, sample);
+    }
+}
+
+void merge_add(struct merge *merge, const struct recording *part)
+{
+    struct recording *sum = merge->sum;
+    struct numbering numbering = {.node = node_of(&merge->hosts, part->header.machine.host)};
+    merge->ranks++;
+    sum->count_samples += part->count_samples;
+    sum->opencl_overflowed |= part->opencl_overflowed;
+    add_modules(&sum->modules, &part->modules, &numbering);
+    add_regions(merge, &part->regions, &numbering);
+    VEC_EACH (record, part->opencl)
+        VEC_PUSH(sum->opencl, *record);
+    VEC_EACH (original, part->tally.sites) {
+        struct site site = *original;
+        renumber(&numbering, &site.place, &site.region);
+        tally_add(&sum->tally, &site);
+    }
+    VEC_EACH (outcome, part->counted_runs) {
+        add_outcome(merge->counted ? &VEC_LAST(sum->counted_runs) : VEC_GROW(sum->counted_runs, 1),
+                    outcome);
+        merge->counted = true;
+    }
+    VEC_EACH (timing, part->timings) {
+        add_timing(merge->timed ? &VEC_LAST(sum->timings) : VEC_GROW(sum->timings, 1), timing,
+                   &numbering);
+        merge->timed = true;
+    }
+    VEC_FREE(numbering.modules);
+    VEC_FREE(numbering.regions);
+}
+
+size_t merge_finish(struct merge *merge)
+{
+    size_t nodes = merge->hosts.count;
+    if (merge->timed)
+        samples_sort(&VEC_LAST(merge->sum->timings).samples);
+    merge->sum->ranks = merge->ranks;
+    regions_free(&merge->longest);
+    VEC_FREE(merge->hosts);
+    return nodes;
+}

@@ -1,0 +1,294 @@
+#include "recording/tables.h"
+
+#include <string.h>
+
+#define MAX_OFFSET ((1LL << 48) - 1)
+#define MAX_TALLY (1LL << 48) /* of anything that is counted one by one as it happens */
+#define MAX_RUNS (1 << 21)
+#define MANY 50000000
+
+/* Each list of columns defines ROW as its struct. */
+#define COLUMN(label, kind, member, ...)                                  \
+    {                                                                     \
+        .name = (label), .type = (kind), .offset = offsetof(ROW, member), \
+        .size = sizeof(__typeof__(((ROW *)0)->member)), __VA_ARGS__       \
+    }
+#define RANGE(label, member, low, high) \
+    COLUMN(label, COLUMN_INTEGER, member, .required = true, .least = (low), .most = (high))
+#define OPTIONAL(label, member, high, none) \
+    COLUMN(label, COLUMN_INTEGER, member, .most = (high), .absent = (none))
+/* These two read as 0 from a file that lacks them. */
+#define FLAG(label, member) \
+    COLUMN(label, COLUMN_INTEGER, member, .most = 1, .absent = 0, .least = 0)
+#define AMOUNT(label, member, ...) COLUMN(label, COLUMN_AMOUNT, member, __VA_ARGS__)
+#define REFERENCE(label, member, target, ...) \
+    COLUMN(label, COLUMN_ROW, member, .table = (target), __VA_ARGS__)
+#define POSITION(prefix, member)                     \
+    COLUMN(prefix "file", COLUMN_FILE, member.file), \
+        OPTIONAL(prefix "line", member.line, INT32_MAX, 0)
+#define PLACE(member)                                          \
+    COLUMN("module", COLUMN_MODULE, member, .required = true), \
+        COLUMN("offset", COLUMN_OFFSET, member, .required = true, .most = MAX_OFFSET)
+#define RESERVED(label, sql)                                           \
+    {                                                                  \
+        .name = (label), .type = COLUMN_RESERVED, .declaration = (sql) \
+    }
+
+#define ROW struct recording
+static const struct column recording_columns[] = {
+    COLUMN("program", COLUMN_PATH, program_path),
+    COLUMN("instruction_set", COLUMN_TEXT, instruction_set),
+    COLUMN("view", COLUMN_NAME, grouping, .names = grouping_names, .absent = BY_DEFAULT),
+    RANGE("repeat", repeat, 0, MAX_RUNS),
+    RANGE("ranks", ranks, 0, INT32_MAX),
+    FLAG("counts_wanted", counts_wanted),
+    RANGE("count_samples", count_samples, 0, MAX_TALLY),
+    FLAG("output_is_terminal", output_is_terminal),
+    FLAG("embeds_cuda", embeds_cuda),
+    FLAG("embeds_hip", embeds_hip),
+    FLAG("opencl_overflowed", opencl_overflowed),
+    FLAG("regions_unwatched", regions.unwatched),
+    FLAG("regions_lack_counts", regions.lack_counts),
+    AMOUNT("region_mismatches", regions.mismatches),
+    AMOUNT("regions_left_open", regions.left_open),
+    AMOUNT("regions_dropped", regions.dropped),
+    COLUMN("failure", COLUMN_CHARS, cause.message),
+    OPTIONAL("failure_status", cause.status, 255, 0),
+    {0},
+};
+#undef ROW
+
+#define ROW struct document_row
+static const struct column document_columns[] = {
+    COLUMN("name", COLUMN_TEXT, name, .required = true),
+    COLUMN("json", COLUMN_TEXT, json, .required = true),
+    {0},
+};
+#undef ROW
+
+static const struct column file_columns[] = {
+    {.name = "path", .type = COLUMN_TEXT, .required = true},
+    {0},
+};
+
+static const char *const module_kinds[] = {"file", "generated", "system", NULL};
+#define ROW struct module
+static const struct column module_columns[] = {
+    COLUMN("path", COLUMN_PATH, path, .required = true),
+    COLUMN("kind", COLUMN_NAME, kind, .required = true, .names = module_kinds),
+    OPTIONAL("pid", pid, INT32_MAX, 0),
+    FLAG("is_program", is_program),
+    COLUMN("opencl_kernel", COLUMN_TEXT, device_kernel),
+    {0},
+};
+#undef ROW
+
+#define ROW struct function
+static const struct column function_columns[] = {
+    COLUMN("name", COLUMN_TEXT, name),
+    COLUMN("symbol", COLUMN_TEXT, symbol),
+    REFERENCE("original", original, TABLE_FUNCTIONS, .required = true, .may_be_own_id = true),
+    REFERENCE("module", module, TABLE_MODULES, .required = true),
+    RANGE("offset", offset, 0, MAX_OFFSET),
+    OPTIONAL("address", address, INT64_MAX, ABSENT),
+    POSITION("", declaration),
+    COLUMN("code", COLUMN_BYTES, bytes, .most = MAX_CODE_BYTES),
+    {0},
+};
+#undef ROW
+
+#define ROW struct inlined_frame
+static const struct column frame_columns[] = {
+    COLUMN("name", COLUMN_TEXT, name, .required = true),
+    REFERENCE("caller", caller, TABLE_INLINED_FRAMES),
+    POSITION("", declaration),
+    POSITION("call_", call),
+    {0},
+};
+#undef ROW
+
+#define ROW struct line_row
+static const struct column line_columns[] = {
+    REFERENCE("function", function, TABLE_FUNCTIONS, .required = true),
+    RANGE("offset", line.offset, 0, MAX_OFFSET),
+    RANGE("size", line.size, 1, MAX_CODE_BYTES),
+    POSITION("", line.position),
+    REFERENCE("inlined_frame", line.frame, TABLE_INLINED_FRAMES),
+    {0},
+};
+#undef ROW
+
+static const struct column stack_columns[] = {
+    RESERVED("caller", "INTEGER REFERENCES stacks"),
+    RESERVED("function", "INTEGER REFERENCES functions"),
+    RESERVED("offset", "INTEGER"),
+    {0},
+};
+
+#define ROW struct region_path
+static const struct column region_columns[] = {
+    COLUMN("name", COLUMN_TEXT, name, .required = true),
+    REFERENCE("parent", parent, TABLE_REGIONS),
+    FLAG("from_worker", from_worker),
+    {0},
+};
+#undef ROW
+
+#define ROW struct region_time
+static const struct column region_time_columns[] = {
+    COLUMN("name", COLUMN_TEXT, name, .required = true),
+    COLUMN("seconds", COLUMN_SECONDS, seconds, .required = true),
+    COLUMN("thread_seconds", COLUMN_SECONDS, thread_seconds, .required = true),
+    AMOUNT("calls", calls),
+    {0},
+};
+#undef ROW
+
+#define ROW struct run_row
+static const struct column run_columns[] = {
+    FLAG("timed", timed),
+    RANGE("wait_status", timing.outcome.wait_status, 0, INT32_MAX),
+    COLUMN("seconds", COLUMN_SECONDS, timing.outcome.seconds, .required = true),
+    COLUMN("user_seconds", COLUMN_SECONDS, timing.outcome.user_seconds),
+    COLUMN("system_seconds", COLUMN_SECONDS, timing.outcome.system_seconds),
+    COLUMN("held_seconds", COLUMN_SECONDS, timing.outcome.held_seconds),
+    COLUMN("translating_seconds", COLUMN_SECONDS, timing.outcome.translating_seconds),
+    RANGE("threads", timing.outcome.threads, 0, MAX_TALLY),
+    RANGE("processes", timing.outcome.processes, 0, MAX_TALLY),
+    OPTIONAL("written_bytes", timing.outcome.written_bytes, 1LL << 62, ABSENT),
+    COLUMN("read_back", COLUMN_TEXT, timing.outcome.read_back),
+    COLUMN("sampler", COLUMN_TEXT, timing.sampler),
+    RANGE("samples_taken", timing.samples.offered, 0, MAX_TALLY),
+    RANGE("samples_lost", timing.samples.lost, 0, MAX_TALLY),
+    RANGE("sample_halvings", timing.samples.halvings, 0, 32),
+    COLUMN("unseen_seconds", COLUMN_SECONDS, timing.samples.unseen_seconds),
+    COLUMN("queued_seconds", COLUMN_SECONDS, timing.samples.queued_seconds),
+    {0},
+};
+#undef ROW
+
+#define ROW struct thread_row
+static const struct column thread_columns[] = {
+    REFERENCE("run", run, TABLE_RUNS, .required = true),
+    RANGE("pid", pid, 0, UINT32_MAX),
+    RANGE("tid", tid, 0, UINT32_MAX),
+    {0},
+};
+#undef ROW
+
+#define ROW struct sample_row
+static const struct column sample_columns[] = {
+    REFERENCE("thread", thread, TABLE_THREADS, .required = true),
+    RANGE("cpu", sample.cpu, 0, UINT32_MAX),
+    RANGE("microseconds", microseconds, 0, INT64_MAX),
+    PLACE(sample.place),
+    REFERENCE("function", sample.function, TABLE_FUNCTIONS),
+    REFERENCE("region", sample.region, TABLE_REGIONS),
+    RESERVED("stack", "INTEGER REFERENCES stacks"),
+    {0},
+};
+#undef ROW
+
+static const char *const memory_levels[] = {"L1", "L2", "L3", "DRAM", NULL};
+#define ROW struct site
+static const struct column count_columns[] = {
+    PLACE(place),
+    REFERENCE("function", function, TABLE_FUNCTIONS),
+    REFERENCE("region", region, TABLE_REGIONS),
+    RESERVED("stack", "INTEGER REFERENCES stacks"),
+    RESERVED("microseconds", "INTEGER"),
+    AMOUNT("instructions", instructions, .least = INT64_MIN),
+    AMOUNT("flops", flops, .least = INT64_MIN),
+    COLUMN("precision", COLUMN_NAME, precision, .names = precision_names, .absent = ABSENT),
+    COLUMN("op", COLUMN_NAME, op, .names = operation_names, .absent = ABSENT),
+    COLUMN("isa", COLUMN_TEXT, isa),
+    COLUMN("level", COLUMN_NAME, level, .required = true, .names = memory_levels),
+    AMOUNT("bytes_read", read, .least = INT64_MIN),
+    AMOUNT("bytes_written", written, .least = INT64_MIN),
+    RANGE("access_bytes", access_bytes, 0, UINT8_MAX),
+    FLAG("unsized", unsized),
+    FLAG("reads_clock", reads_clock),
+    FLAG("spins", spins),
+    {0},
+};
+#undef ROW
+
+#define ROW struct device_record
+static const struct column opencl_columns[] = {
+    COLUMN("name", COLUMN_CHARS, name),
+    FLAG("timed", timed),
+    FLAG("counted", counted),
+    COLUMN("device_name", COLUMN_CHARS, device_name),
+    RANGE("device_number", device_number, INT32_MIN, INT32_MAX),
+    RANGE("compute_units", compute_units, INT32_MIN, INT32_MAX),
+    FLAG("device_is_cpu", device_is_cpu),
+    RANGE("ran_on", ran_on, INT32_MIN, INT32_MAX),
+    AMOUNT("launches", launches),
+    AMOUNT("items", items),
+    AMOUNT("finished", finished),
+    AMOUNT("nanoseconds", nanoseconds),
+    AMOUNT("bytes_to_device", copies.bytes_to_device),
+    AMOUNT("bytes_from_device", copies.bytes_from_device),
+    AMOUNT("copies", copies.count),
+    AMOUNT("copy_nanoseconds", copies.nanoseconds),
+    AMOUNT("traced", traced),
+    AMOUNT("bytes_read", bytes_read),
+    AMOUNT("bytes_written", bytes_written),
+    AMOUNT("builds", builds),
+    AMOUNT("build_nanoseconds", build_nanoseconds),
+    {0},
+};
+#undef ROW
+
+#define LIST_IN(owner, list) sizeof(*((owner *)0)->list.items), offsetof(owner, list)
+#define FLAT(list) LIST_IN(struct rows, list), false
+#define OWN(list) LIST_IN(struct recording, list), true
+
+const struct table recording_tables[TABLE_COUNT] = {
+    [TABLE_RECORDING] = {"recording", recording_columns, 0, 1, FLAT(recording)},
+    [TABLE_DOCUMENTS] = {"documents", document_columns, 0, 100, FLAT(documents)},
+    [TABLE_FILES] = {"files", file_columns, 1, 1000000, FLAT(files)},
+    [TABLE_MODULES] = {"modules", module_columns, 0, 1 << 16, OWN(modules.list)},
+    [TABLE_FUNCTIONS] = {"functions", function_columns, 1, 1000000, OWN(code.functions)},
+    [TABLE_INLINED_FRAMES] = {"inlined_frames", frame_columns, 1, MANY, OWN(code.frames)},
+    [TABLE_LINES] = {"lines", line_columns, 0, MANY, FLAT(lines)},
+    [TABLE_STACKS] = {"stacks", stack_columns, 1, MANY},
+    [TABLE_REGIONS] = {"regions", region_columns, 1, 1000000, OWN(regions.paths)},
+    [TABLE_REGION_TIMES] = {"region_times", region_time_columns, 0, 1000000, OWN(regions.times)},
+    [TABLE_RUNS] = {"runs", run_columns, 0, MAX_RUNS, FLAT(runs)},
+    [TABLE_THREADS] = {"threads", thread_columns, 0, MANY, FLAT(threads)},
+    [TABLE_SAMPLES] = {"samples", sample_columns, 0, MANY, FLAT(samples)},
+    [TABLE_COUNTS] = {"counts", count_columns, 0, MANY, OWN(tally.sites)},
+    [TABLE_OPENCL_KERNELS] = {"opencl_kernels", opencl_columns, 0, 1000000, OWN(opencl)},
+};
+
+void *table_vec(const struct table *table, struct rows *rows)
+{
+    return (table->in_recording ? (char *)rows->recording.items : (char *)rows) +
+           table->list_offset;
+}
+
+struct row_list table_list(const struct table *table, struct rows *rows)
+{
+    struct row_list list = {0};
+    if (table->item_size)
+        memcpy(&list, table_vec(table, rows), sizeof list);
+    return list;
+}
+
+struct cell cell_of_text(const char *text)
+{
+    return text ? (struct cell){SQLITE_TEXT, .bytes = text, .length = strlen(text)}
+                : (struct cell){SQLITE_NULL};
+}
+
+/* hash_mix is a bijection, so no change of a single number can go unseen. */
+uint64_t checksum_add(uint64_t checksum, const struct cell *cell)
+{
+    uint64_t value = (uint64_t)cell->integer;
+    if (cell->type == SQLITE_FLOAT)
+        memcpy(&value, &cell->real, sizeof value);
+    else if (cell->type == SQLITE_TEXT || cell->type == SQLITE_BLOB)
+        value = hash_bytes(cell->bytes, cell->length);
+    return hash_mix(checksum + (uint64_t)cell->type) ^ value;
+}

@@ -13,6 +13,7 @@ struct node {
     index_list before, after;
     uint32_t order; /* in a postorder from the entry, from 1; 0 if it cannot be reached */
     uint32_t dominator, seen_by;
+    uint32_t first, size; /* its subtree, in a preorder of the dominator tree */
 };
 
 /* Padding behind a jump is left out: it would look like a way into the loop that follows it. */
@@ -119,6 +120,29 @@ static uint32_t common_dominator(const struct node *nodes, uint32_t a, uint32_t 
     return a;
 }
 
+/* A node comes before its dominator in postorder. */
+static void number_dominator_tree(struct node *nodes, const index_list *order)
+{
+    VEC_EACH (index, *order) {
+        struct node *node = &nodes[*index], *dominator = &nodes[node->dominator];
+        node->size++;
+        if (node == dominator)
+            continue;
+        node->first = dominator->size + 1; /* for now, from the dominator's */
+        dominator->size += node->size;
+    }
+    for (size_t i = order->count; i > 1; i--) {
+        struct node *node = &nodes[order->items[i - 2]];
+        node->first += nodes[node->dominator].first;
+    }
+}
+
+/* In constant time: unrolled code and static initialisers make the tree thousands deep. */
+static bool dominates(const struct node *above, const struct node *below)
+{
+    return below->order && below->first - above->first < above->size;
+}
+
 /* The iterative method of Cooper, Harvey and Kennedy. */
 static void find_dominators(struct node *nodes, size_t count)
 {
@@ -139,6 +163,7 @@ static void find_dominators(struct node *nodes, size_t count)
             node->dominator = dominator;
         }
     }
+    number_dominator_tree(nodes, &order);
     VEC_FREE(order);
 }
 
@@ -151,7 +176,7 @@ static void add_loop(struct flow *flow, struct node *nodes, uint32_t header)
     nodes[header].seen_by = number;
     for (size_t i = 0; i < body.count; i++) {
         VEC_EACH (before, nodes[body.items[i]].before) {
-            if (!nodes[*before].order || (!i && common_dominator(nodes, header, *before) != header))
+            if (!nodes[*before].order || (!i && !dominates(&nodes[header], &nodes[*before])))
                 continue;
             loop.latch = i ? loop.latch : MAX(loop.latch, flow->blocks.items[*before].last);
             if (nodes[*before].seen_by != number)
@@ -179,8 +204,7 @@ void flow_analyse(const struct instruction_set *set, const uint8_t *bytes, size_
     if (flow->blocks.count)
         find_dominators(nodes, flow->blocks.count);
     VEC_EACH (edge, flow->edges) {
-        edge->back =
-            nodes[edge->from].order && common_dominator(nodes, edge->from, edge->to) == edge->to;
+        edge->back = dominates(&nodes[edge->to], &nodes[edge->from]);
         if (edge->back && hashmap_get(&headers, edge->to) == NO_INDEX) {
             hashmap_put(&headers, edge->to, 0);
             add_loop(flow, nodes, edge->to);

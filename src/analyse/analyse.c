@@ -54,7 +54,7 @@ bool analyse(const struct recording *recording, enum grouping grouping, const ch
     caveats_add(recording, grouping, profile);
     devices_assign(recording, profile);
     if (recording->has_given && !profile->partial)
-        given_apply(&recording->given, (int)grouping == recording->grouping, profile);
+        given_apply(recording, grouping, profile);
     verdict_derive(profile);
     return true;
 }

@@ -35,12 +35,20 @@ static bool is_named(const struct kernel *kernel, const char *name)
     return text_starts_with(kernel->name, name) && strchr("(", kernel->name[strlen(name)]);
 }
 
-static bool is_split(const struct profile *profile, const struct kernel *function)
+/*
+ * Whether a name that was given for another view means the same work in this one. A region has its
+ * callees' work too, and beside its loops a function's name stands for what lies outside them.
+ */
+static bool carries_over(const struct profile *profile, const struct kernel *found, int given_for)
 {
+    if (found->kind == KERNEL_OPENCL)
+        return true;
+    if (found->kind != KERNEL_FUNCTION || given_for == BY_LOOP || given_for == BY_REGION)
+        return false;
     VEC_EACH (kernel, profile->kernels)
-        if (function->kind == KERNEL_LOOP || text_equal(kernel->loop.function, function->name))
-            return true;
-    return false;
+        if (text_equal(kernel->loop.function, found->name))
+            return false;
+    return true;
 }
 
 static void replace_work(struct kernel *kernel, const struct work *work, struct method *method)
@@ -56,23 +64,22 @@ static void replace_work(struct kernel *kernel, const struct work *work, struct 
             method->bytes[level] = PROVENANCE_GIVEN;
 }
 
-void given_apply(const struct profile *given, bool own_view, struct profile *profile)
+void given_apply(const struct recording *recording, enum grouping grouping, struct profile *profile)
 {
+    const struct profile *given = &recording->given;
+    bool own_view = (int)grouping == recording->grouping;
     VEC_EACH (source, given->kernels) {
         struct kernel *found = NULL;
         VEC_EACH (kernel, profile->kernels)
             if (!found && is_named(kernel, source->name))
                 found = kernel;
-        /* Beside its loops, a function's name stands only for what lies outside them. */
-        if (found && !own_view && is_split(profile, found))
-            found = NULL;
-        if (found)
+        if (found && (own_view || carries_over(profile, found, recording->grouping)))
             replace_work(found, &source->work, &profile->method);
         else
             warnings_add(&profile->warnings, WARNING_GIVEN_COUNTS_UNUSED,
                          "Counts were given for %s, but %s", source->name,
                          own_view ? "no kernel of that name took any time. Was it inlined?"
-                                  : "no kernel of this view is the whole of it.");
+                                  : "for another view, and no kernel of this one is the same work.");
     }
     if (has_work(&given->total.work))
         replace_work(&profile->total, &given->total.work, &profile->method);

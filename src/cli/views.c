@@ -6,7 +6,6 @@
 #include "util/text.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 /* Files from before recordings do not name their view. NULL if their kernels do not tell. */
@@ -28,6 +27,12 @@ static const char *view_of(const struct profile *profile)
     return view;
 }
 
+static bool may_be_recording(const char *path)
+{
+    enum database_kind kind = database_kind_of(path);
+    return kind == DATABASE_RECORDING || kind == DATABASE_TOO_SHORT;
+}
+
 /* Why the recording of a profile cannot be had, or NULL. */
 static const char *why_no_recording(const struct document *document, const char *recording_path)
 {
@@ -40,6 +45,8 @@ static const char *why_no_recording(const struct document *document, const char 
     if (access(recording_path, R_OK))
         return text_format("its recording, %s, %s", recording_path,
                            errno == ENOENT ? "is not there" : "cannot be read");
+    if (!may_be_recording(recording_path))
+        return text_format("%s, where its recording would be, is some other file", recording_path);
     return NULL;
 }
 

@@ -12,6 +12,7 @@
 
 enum database_kind {
     DATABASE_NONE,    /* no regular file, or one of another format */
+    DATABASE_TOO_SHORT, /* SQLite, cut off before it says whose */
     DATABASE_FOREIGN, /* SQLite, but not ours */
     DATABASE_RECORDING,
 };
@@ -27,8 +28,8 @@ bool database_encode(const struct recording *recording, struct buffer *bytes, st
  * recording is to be freed even on failure.
  */
 bool database_load(const char *path, struct recording *recording, struct error *error);
-bool database_decode(const struct buffer *bytes, const char *path, struct recording *recording,
+bool database_decode(struct buffer *bytes, const char *path, struct recording *recording,
                      struct error *error);
 /* The same, but for the checksums, which would stop a fuzzer and no one else who means harm. */
-bool database_decode_unchecked(const struct buffer *bytes, const char *path,
+bool database_decode_unchecked(struct buffer *bytes, const char *path,
                                struct recording *recording, struct error *error);

@@ -41,6 +41,8 @@ static enum database_kind kind_of(const void *bytes, size_t length, struct file_
     memcpy(header, bytes, MIN(length, sizeof *header));
     if (memcmp(header->magic, "SQLite format 3", sizeof header->magic) != 0)
         return DATABASE_NONE;
+    if (length < sizeof *header)
+        return DATABASE_TOO_SHORT;
     return be32toh(header->application_id) == RECORDING_APPLICATION_ID ? DATABASE_RECORDING
                                                                        : DATABASE_FOREIGN;
 }
@@ -65,7 +67,7 @@ static bool check_header(const struct buffer *bytes, const char *path, struct er
              whole = page_bytes * be32toh(header.page_count);
     if (kind == DATABASE_NONE)
         return BAD_INPUT(error, "%s is not a roofline recording", path);
-    if (bytes->length < sizeof header)
+    if (kind == DATABASE_TOO_SHORT)
         return BAD_INPUT(error, "%s is cut short. " REMEDY, path);
     if (kind == DATABASE_FOREIGN)
         return BAD_INPUT(error, "%s is an SQLite database, but not a roofline recording", path);
@@ -88,7 +90,7 @@ static bool sqlite_failed(const struct reader *reader)
 }
 
 /* Views, triggers and virtual tables are ways for a file to run code of its own choosing. */
-static bool open_defensively(struct reader *reader, const struct buffer *bytes)
+static bool open_defensively(struct reader *reader, struct buffer *bytes)
 {
     static const int settings[][2] = {{SQLITE_DBCONFIG_DEFENSIVE, true},
                                       {SQLITE_DBCONFIG_TRUSTED_SCHEMA, false},
@@ -104,6 +106,9 @@ static bool open_defensively(struct reader *reader, const struct buffer *bytes)
     sqlite3_limit(reader->database, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
     sqlite3_limit(reader->database, SQLITE_LIMIT_COLUMN, MAX_COLUMNS);
     sqlite3_int64 length = (sqlite3_int64)bytes->length;
+    /* A browser of databases may have switched it to a write-ahead log, which needs real files. */
+    struct file_header *header = (struct file_header *)bytes->bytes;
+    header->write_version = header->read_version = 1;
     return (sqlite3_drop_modules(reader->database, NULL) == SQLITE_OK &&
             sqlite3_deserialize(reader->database, "main", (unsigned char *)bytes->bytes, length,
                                 length, SQLITE_DESERIALIZE_READONLY) == SQLITE_OK &&
@@ -337,7 +342,7 @@ static bool read_tables(struct reader *reader)
     return rows_to_recording(&reader->rows, reader->error);
 }
 
-static bool decode(const struct buffer *bytes, const char *path, bool verifies,
+static bool decode(struct buffer *bytes, const char *path, bool verifies,
                    struct recording *recording, struct error *error)
 {
     struct error detail = {0};
@@ -355,13 +360,13 @@ static bool decode(const struct buffer *bytes, const char *path, bool verifies,
     return ok || BAD_INPUT(error, "%s is damaged: %s. " REMEDY, path, detail.message);
 }
 
-bool database_decode(const struct buffer *bytes, const char *path, struct recording *recording,
+bool database_decode(struct buffer *bytes, const char *path, struct recording *recording,
                      struct error *error)
 {
     return decode(bytes, path, true, recording, error);
 }
 
-bool database_decode_unchecked(const struct buffer *bytes, const char *path,
+bool database_decode_unchecked(struct buffer *bytes, const char *path,
                                struct recording *recording, struct error *error)
 {
     return decode(bytes, path, false, recording, error);

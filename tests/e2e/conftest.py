@@ -12,7 +12,8 @@ from harness import Workspace
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 NEED_THE_TRANSLATOR = [
-    f"test_{name}" for name in "counts grouping hard_cases mpi papi profile runs traffic".split()
+    f"test_{name}"
+    for name in "counts grouping hard_cases mpi papi profile recorder runs traffic".split()
 ]
 
 

@@ -46,7 +46,7 @@ def test_runs_at_once_leave_one_whole_result(space):
         assert run.communicate()[1].endswith("same.svg\n") and run.returncode == 0
     assert space.report("same.yaml")["command"] == ["sleep", "0.1"]
     assert (space.path / "same.svg").read_text().rstrip().endswith("</svg>")
-    assert set(space.files()) <= {"same.yaml", "same.svg", "same.db", "same.prev.yaml", "same.prev.db"}
+    assert set(space.files()) <= {f"same.{x}" for x in "yaml svg db prev.yaml prev.db".split()}
     assert not list(space.temporary.iterdir())
 
 

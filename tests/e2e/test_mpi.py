@@ -35,6 +35,8 @@ def test_ranks_are_summed_and_their_imbalance_shown(mpi, way, ranks):
     profile = mpi.load("ranks.roofline.yaml")
     entry = kernel(profile, "triad")
     assert result.stdout == (mpi.path / "log").read_text() == "done\n" * ranks
+    loops = mpi.report("ranks.roofline.yaml", "--by", "loop")
+    assert (loops["total"]["flops"], loops["view"]) == (profile["total"]["flops"], "loop")
     assert mpi.files() == ["log", "ranks", *(f"ranks.roofline.{x}" for x in ("db", "svg", "yaml"))]
     assert entry["flops"] == 2048 * REPEATS
     assert entry["intensity"]["L1"] == pytest.approx(1 / 12, rel=1e-4)

@@ -30,7 +30,7 @@ def test_default_run(space, triad):
     assert re.search(r"measured .* ago", result.stderr)
     assert re.search(r"^triad +triad.h:11 +\d+%", result.stderr, re.M)
     assert "\033" not in result.stderr and "\r" not in result.stderr
-    assert space.files() == ["triad", "triad.roofline.db", "triad.roofline.svg", "triad.roofline.yaml"]
+    assert space.files() == ["triad", *(f"triad.roofline.{x}" for x in ("db", "svg", "yaml"))]
     assert not list(space.temporary.iterdir())
 
     profile = space.report("triad.roofline.yaml")
@@ -265,7 +265,7 @@ def test_the_result_is_named_after_the_application(space, command, name):
 def test_without_gnuplot_the_results_and_the_script_are_saved(space, triad):
     result = space.roofline("profile", triad, env={"PATH": "/nowhere"})
     assert "gnuplot-nox" in result.stderr
-    assert space.files() == ["triad", "triad.roofline.db", "triad.roofline.gp", "triad.roofline.yaml"]
+    assert space.files() == ["triad", *(f"triad.roofline.{x}" for x in ("db", "gp", "yaml"))]
     space.run("gnuplot", "triad.roofline.gp")
     assert "whole program" in (space.path / "triad.roofline.svg").read_text()
 

@@ -1,8 +1,10 @@
-/* Machines, profiles, datasheets and other tools' files, through every command that shows them. */
+/* Machines, profiles, recordings and other tools' files, through every command that shows them. */
 #include "fuzz.h"
 
+#include "analyse/analyse.h"
 #include "analyse/given.h"
 #include "chart/chart.h"
+#include "recording/database.h"
 #include "report/comparison_view.h"
 #include "report/projection_view.h"
 #include "util/text.h"
@@ -50,24 +52,42 @@ static void project_to_a_gpu(const struct profile *profile, FILE *out)
     projection_free(&projection);
 }
 
+static void show(const struct document *document, const struct fuzz_input *input, bool variant)
+{
+    struct error error;
+    const char *chart = text_format("chart-%d%s", getpid(), variant ? ".html" : ".gp");
+    for (enum report_format format = REPORT_TABLE; format <= REPORT_CSV; format++)
+        report_print(document, 1, &(struct report_options){format, variant}, input->nowhere);
+    check_it_reads_back(document, variant ? REPORT_JSON : REPORT_YAML);
+    compare_with_itself(document, input->nowhere);
+    if (document->has_profile)
+        project_to_a_gpu(&document->profile, input->nowhere);
+    chart_write(document, 1, &CHART_DEFAULTS, chart, &error);
+    unlink(chart);
+}
+
 void fuzz_document(const struct fuzz_input *input)
 {
     struct document document;
     struct error error;
-    if (document_load(input->path, &document, &error)) {
-        const char *chart =
-            text_format("chart-%d%s", getpid(), input->length % 2 ? ".html" : ".gp");
-        for (enum report_format format = REPORT_TABLE; format <= REPORT_CSV; format++)
-            report_print(&document, 1, &(struct report_options){format, input->length % 2},
-                         input->nowhere);
-        check_it_reads_back(&document, input->length % 2 ? REPORT_JSON : REPORT_YAML);
-        compare_with_itself(&document, input->nowhere);
-        if (document.has_profile)
-            project_to_a_gpu(&document.profile, input->nowhere);
-        chart_write(&document, 1, &CHART_DEFAULTS, chart, &error);
-        unlink(chart);
-    }
+    if (document_load(input->path, &document, &error))
+        show(&document, input, input->length % 2);
     document_free(&document);
+}
+
+void fuzz_recording(const struct fuzz_input *input)
+{
+    struct buffer bytes = {.bytes = input->text, .length = input->length};
+    struct recording recording;
+    struct error error;
+    bool ok = database_decode_unchecked(&bytes, input->path, &recording, &error);
+    for (enum grouping grouping = BY_FUNCTION; ok && grouping <= BY_DEFAULT; grouping++) {
+        struct document document = {input->path, .has_profile = true};
+        if (analyse(&recording, grouping, input->path, &document.profile, &error))
+            show(&document, input, grouping % 2);
+        document_free(&document);
+    }
+    recording_free(&recording);
 }
 
 void fuzz_counts(const struct fuzz_input *input)
@@ -79,7 +99,7 @@ void fuzz_counts(const struct fuzz_input *input)
     profile.kernels.items[0].name = "f";
     if (document_load(input->path, &given, &error) && given.has_profile &&
         given_accept(&given.profile, input->path, &error))
-        given_apply(&given.profile, input->length % 2, &profile);
+        given_apply(&(struct recording){.given = given.profile}, BY_FUNCTION, &profile);
     document_free(&given);
     profile_free(&profile);
 }

@@ -8,10 +8,10 @@
 
 static const char *const names[] = {"document", "counts",       "onnx",   "trial-log",
                                     "policy",   "typed",        "recipe", "matrix",
-                                    "perf-map", "machine-code", NULL};
+                                    "perf-map", "machine-code", "recording", NULL};
 static fuzz_target *const targets[] = {fuzz_document, fuzz_counts,      fuzz_onnx,   fuzz_trial_log,
                                        fuzz_policy,   fuzz_typed,       fuzz_recipe, fuzz_matrix,
-                                       fuzz_perf_map, fuzz_machine_code};
+                                       fuzz_perf_map, fuzz_machine_code, fuzz_recording};
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
 

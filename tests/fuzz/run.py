@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -41,7 +42,25 @@ SEEDS = {
     ),
     "perf-map": ([], ["1000 40 f\n1008 10 _Z1gi\n"]),
     "machine-code": ([], ["1\xc0\x90H\xff\xc8u\xfbt\xf7\xc3"]),
+    "recording": (["tests/fixtures/recordings/regions-*.db"], []),
 }
+# Leaves a few rows of each kind, on small pages, so that most mutations hit something.
+SHRINK_RECORDING = """
+UPDATE documents SET json = json_remove(json, '$.machine');
+INSERT INTO documents VALUES (1, 'given_counts', '{"kernels": [{"name": "triad", "flops": 8}]}');
+CREATE TEMP TABLE hot AS SELECT DISTINCT function FROM counts WHERE flops > 0;
+UPDATE functions SET code = NULL, symbol = NULL WHERE id NOT IN hot;
+CREATE TEMP TABLE c AS SELECT * FROM counts ORDER BY function IN hot DESC, id LIMIT 150;
+UPDATE c SET id = rowid - 1;
+DELETE FROM counts;
+INSERT INTO counts SELECT * FROM c;
+DELETE FROM samples WHERE id >= 120;
+DELETE FROM lines WHERE id >= 60;
+INSERT INTO opencl_kernels (id, name, timed, counted, device_number, compute_units, ran_on,
+    launches, finished, nanoseconds) VALUES (0, 'k', 1, 1, 0, 2, 0, 3, 3, 1000);
+PRAGMA page_size = 512;
+VACUUM;
+"""
 
 
 def fuzz(build, target, seconds):
@@ -51,9 +70,13 @@ def fuzz(build, target, seconds):
     paths = [path for pattern in patterns for path in Path("/").glob(str(ROOT / pattern)[1:])]
     for number, path in enumerate(paths):
         shutil.copyfile(path, corpus / f"file{number}")
+        if target == "recording":
+            database = sqlite3.connect(corpus / f"file{number}")
+            database.executescript(SHRINK_RECORDING)
+            database.close()
     for number, text in enumerate(texts):
         (corpus / f"text{number}").write_text(text, "latin-1")
-    options = [f"-max_total_time={seconds}", "-max_len=40000", "-timeout=10", "-rss_limit_mb=6000"]
+    options = [f"-max_total_time={seconds}", "-max_len=60000", "-timeout=10", "-rss_limit_mb=6000"]
     folders = [corpus, *os.environ.get("FUZZ_SEEDS", "").split()]
     result = subprocess.run(
         [build / "fuzzer", *options, f"-artifact_prefix={target}-", *folders],

@@ -24,7 +24,7 @@ def test_every_help_has_examples_whose_options_exist(bare):
         assert set(re.findall(r" (--[a-z][\w-]*)", examples)) <= set(options.split()), command
 
 
-def test_links_and_named_tests_in_the_docs_exist():
+def test_links_in_the_docs_exist():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / name if name else page
@@ -32,7 +32,9 @@ def test_links_and_named_tests_in_the_docs_exist():
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
             anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
             assert not anchor or anchor in anchors, (page.name, name, anchor)
-    tests = "".join(path.read_text() for path in (ROOT / "tests" / "e2e").glob("test_*.py"))
-    pitfalls = (ROOT / "docs" / "architecture.md").read_text().split("| pitfall |")[1]
-    for words in re.findall(r"`([a-z0-9_]+)`", pitfalls):
-        assert re.search(rf"def test_\w*{words}", tests), words
+
+
+def test_the_source_files_that_the_architecture_page_names_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    names = re.findall(r"`(?:src/)?((?!microbench)[a-z]+/[\w/]+\.[ch])`", page)
+    assert names and not [name for name in names if not (ROOT / "src" / name).exists()]

@@ -292,3 +292,28 @@ def test_doctor_finds_what_is_broken(space):
     assert backend == "none"
     for name in ("counters", "sampling", "ptrace", "gnuplot", "opencl"):
         assert checks[name]["status"] == "missing" and checks[name]["remedy"]
+
+
+def crowd(papi, program, threads):
+    command = [ROOFLINE, "profile", "-o", "out.yaml", "--events", "faults.yaml", program]
+    papi.last = papi.run(papi.compile("low_memlock.c"), *command, 10, 50, "crowd", threads)
+    return papi.load("out.yaml")
+
+
+def test_counts_hold_with_more_threads_than_locked_memory_has_rings_for(papi):
+    profile = crowd(papi, "./faults", 300)
+    assert profile["backend"] == "papi" and profile["method"]["sampler"] == "perf_event"
+    assert profile["total"]["flops"] == pytest.approx(301 * 2000, rel=0.02)
+    assert kernel(profile, "heavy")["flops"] > kernel(profile, "light")["flops"]
+
+
+def test_a_program_with_its_own_mmap_is_counted_or_falls_back_with_a_note(papi):
+    program = papi.compile("faults.c", ROOT / "tests/programs/own_mmap.c", "-rdynamic", "-ldl")
+    few = crowd(papi, program, 2)
+    assert few["backend"] == "papi"
+    assert few["total"]["flops"] == pytest.approx(3 * 2000, rel=0.1)
+    many = crowd(papi, program, 300)
+    if many["backend"] == "papi":  # the allowance grows with the CPUs
+        assert many["total"]["flops"] == pytest.approx(301 * 2000, rel=0.02)
+    else:
+        assert "could not start their counters" in papi.last.stderr

@@ -1,6 +1,7 @@
 /*
  * Page faults are exact software events, which stand in for FLOPs: `heavy` makes three for each
- * one of `light`. Usage: faults ROUNDS PAGES [thread|pool|fork|exec|blocked|dlopen LIBRARY]
+ * one of `light`. Usage: faults ROUNDS PAGES HOW, where HOW is nothing,
+ * thread, pool, crowd THREADS, fork, exec, blocked or dlopen LIBRARY.
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -64,6 +65,10 @@ int main(int argc, char **argv)
         pthread_create(&thread, NULL, work, how[0] == 'p' ? &done : NULL);
         if (how[0] == 'p' ? sem_wait(&done) : pthread_join(thread, NULL))
             return 1;
+    } else if (!strcmp(how, "crowd")) {
+        for (long left = strtol(argv[4], NULL, 10); left > 0; left--)
+            if (pthread_create(&thread, NULL, work, &done) || sem_wait(&done))
+                return 1;
     } else if (!strcmp(how, "fork")) {
         if (!fork())
             _exit(work(NULL) != NULL);

@@ -196,12 +196,15 @@ static bool begin(void **state, struct run *run, struct error *error)
 static void take_counts(struct counting *counting, struct run *run, struct error *error)
 {
     const struct session *session = &counting->session;
+    bool counts_lost = session->channel->counts_lost;
     double uncovered = session_uncovered_share(session, &run->timing);
-    if (session->counts_lost || uncovered > MAX_UNCOVERED_SHARE)
+    if (counts_lost || uncovered > MAX_UNCOVERED_SHARE)
         run->result = RUN_UNCOUNTED;
-    if (session->counts_lost)
-        error_set(error, STATUS_FAILED,
-                  "some threads of the program could not start their counters, or closed them.");
+    if (counts_lost)
+        error_set(
+            error, STATUS_FAILED,
+            "some threads of the program could not start their counters, closed them, or could not "
+            "report them. With many threads, raise `ulimit -n` and `ulimit -l`.");
     else if (run->result == RUN_UNCOUNTED)
         error_set(error, STATUS_FAILED,
                   "%.0f%% of the time went to code that the counters' agent could not enter: "

@@ -37,7 +37,6 @@ static bool next_report(void *context, struct event *event)
 static void take_report(void *context, const struct event *report, struct place place)
 {
     struct session *session = context;
-    session->counts_lost |= report->kind == REPORT_COUNTS_LOST;
     session->shared_triggers |= report->kind == REPORT_SHARED_TRIGGERS;
     /* What a thread becomes by exec is covered only once it too has reported. */
     if (report->kind == REPORT_THREAD_STARTED || report->kind == REPORT_EXEC)

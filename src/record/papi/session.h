@@ -18,7 +18,7 @@ struct session {
     int channel_fd, agent_fd;
     VEC(struct event_sum) sums;
     struct hashmap sum_index, started_threads;
-    bool counts_lost, shared_triggers, program_goes_on;
+    bool shared_triggers, program_goes_on;
 };
 
 /* To be closed even on failure. */

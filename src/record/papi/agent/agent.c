@@ -14,6 +14,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define MAX_THREADS 8192
@@ -22,6 +23,12 @@
 #define SPARE_OVERFLOWS 8
 #define FLUSH_WAIT_STEPS 2000
 #define FLUSH_STEP_NANOSECONDS 50000
+#define PAPI_RING_PAGES 3
+#if defined(__x86_64__) || defined(__aarch64__)
+#define HAS_CONTEXT_ADDRESS true
+#else
+#define HAS_CONTEXT_ADDRESS false
+#endif
 
 struct counters {
     bool running;
@@ -29,6 +36,7 @@ struct counters {
     uint64_t descriptor_id;
     int overflowed_fd;
     int triggers; /* the events after these are read at the others' samples */
+    bool rings_replaced;
     size_t slot;
     int64_t reported[MAX_EVENTS];
     bool has_spare[MAX_EVENTS];
@@ -88,16 +96,60 @@ static void report_growth(int event, uint64_t address, int64_t total)
         own.reported[event] = total;
 }
 
-static void on_overflow(int set, void *address, long long events, void *context)
+/* The signal comes as the thread next enters user code, so it finds it where the event did. */
+static uint64_t interrupted_address(const ucontext_t *context)
 {
+#if defined(__x86_64__)
+    return (uint64_t)context->uc_mcontext.gregs[REG_RIP];
+#elif defined(__aarch64__)
+    return context->uc_mcontext.pc;
+#else
+    (void)context;
+    return 0;
+#endif
+}
+
+/*
+ * PAPI maps three pages for each event of each thread, only to read the last sample's address. The
+ * kernel counts them as locked memory, of which a few hundred threads take more than a user may
+ * have, and PAPI crashes on a ring that it did not get. The kernel signals an overflow with or
+ * without a ring, so PAPI gets ordinary memory, which shows one sample and no support for rdpmc.
+ */
+void *agent_replace_ring(int fd, size_t bytes)
+{
+    uint64_t id;
+    if (!HAS_CONTEXT_ADDRESS || ioctl(fd, PERF_EVENT_IOC_ID, &id))
+        return NULL;
+    struct perf_event_mmap_page *ring = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (ring == MAP_FAILED)
+        return NULL;
+    madvise(ring, bytes, MADV_DONTFORK); /* as with a real ring */
+    ring->data_head = sizeof(struct perf_event_header) + sizeof(uint64_t);
+    own.rings_replaced = true;
+    return ring;
+}
+
+/* For a program that brings its own mmap. Mapping a ring that exists takes no more memory. */
+static bool lacks_ring(void)
+{
+    size_t bytes = PAPI_RING_PAGES * (size_t)getpagesize();
+    if (own.rings_replaced)
+        return false;
+    void *ring = mmap64(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, own.descriptor, 0);
+    return ring == MAP_FAILED ? errno == EPERM : munmap(ring, bytes) != 0;
+}
+
+static void on_overflow(int set, void *from_ring, long long events, void *context)
+{
+    uint64_t address = own.rings_replaced ? interrupted_address(context) : (uintptr_t)from_ring;
     long long totals[MAX_EVENTS];
     int event = __builtin_ctzll((unsigned long long)events);
-    (void)context;
     if (event >= channel->spec.count || papi.PAPI_read(set, totals))
         return;
-    report_growth(event, (uintptr_t)address, totals[event]);
+    report_growth(event, address, totals[event]);
     for (int rider = own.triggers; rider < channel->spec.count; rider++)
-        report_growth(rider, (uintptr_t)address, totals[rider]);
+        report_growth(rider, address, totals[rider]);
     /* PAPI re-arms an event for one overflow, at which its whole group would stop counting. */
     if (!own.has_spare[event])
         own.has_spare[event] = !ioctl(own.overflowed_fd, PERF_EVENT_IOC_REFRESH, SPARE_OVERFLOWS);
@@ -122,13 +174,16 @@ static void report_totals(bool stop)
         return;
     own.running = !stop;
     if (!descriptors_intact() || (stop ? papi.PAPI_stop : papi.PAPI_read)(own.set, totals)) {
-        report(REPORT_COUNTS_LOST, 0, 0);
+        channel->counts_lost = true;
         own.running = false;
         own.set = PAPI_NULL;
         return;
     }
-    for (int event = 0; event < channel->spec.count; event++)
+    for (int event = 0; event < channel->spec.count; event++) {
         report_growth(event, 0, totals[event]);
+        if (totals[event] > own.reported[event])
+            channel->counts_lost = true;
+    }
 }
 
 static void pass_to_program(int number, siginfo_t *info, void *context)
@@ -196,7 +251,7 @@ static void start_counting(void)
     pace_start(&own.pace, &channel->spec, clock_read(CLOCK_THREAD_CPUTIME_ID));
     own.running = report(REPORT_THREAD_STARTED, 0, 0) && !papi.PAPI_start(own.set);
     if (!own.running)
-        report(REPORT_COUNTS_LOST, 0, 0);
+        channel->counts_lost = true;
     block_overflows(SIG_UNBLOCK);
 }
 
@@ -225,8 +280,8 @@ void agent_start_thread(void)
     in_papi = false;
     pthread_mutex_unlock(&setup_lock);
     pthread_setspecific(thread_end, &own);
-    if (result)
-        report(REPORT_COUNTS_LOST, 0, 0);
+    if (result || lacks_ring())
+        channel->counts_lost = true;
     else
         start_counting();
     errno = saved;

@@ -23,6 +23,8 @@ void agent_resume(void);
 
 /* Takes note of a descriptor that PAPI has just opened. Returns the one that PAPI is to use. */
 int agent_adopt_descriptor(int fd);
+/* Stands in for the ring buffer that PAPI wants to map. NULL if `fd` is no perf event. */
+void *agent_replace_ring(int fd, size_t bytes);
 /* Takes over PAPI's handler. The program's own, for the same signal, is kept apart. */
 int agent_sigaction(const struct sigaction *action, struct sigaction *old);
 

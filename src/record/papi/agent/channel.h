@@ -22,9 +22,8 @@ struct event_set_spec {
 /* Other values of `event` are positions in the set. */
 enum {
     REPORT_THREAD_STARTED = -1,
-    REPORT_COUNTS_LOST = -2,
-    REPORT_EXEC = -3,
-    REPORT_SHARED_TRIGGERS = -4,
+    REPORT_EXEC = -2,
+    REPORT_SHARED_TRIGGERS = -3,
 };
 
 struct report {
@@ -39,5 +38,6 @@ struct report {
 struct channel {
     struct event_set_spec spec;
     _Atomic uint64_t written, read;
+    atomic_bool counts_lost; /* a flag and not a report, since the slots may all be full */
     struct report slots[CHANNEL_SLOTS];
 };

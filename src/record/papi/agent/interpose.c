@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -102,6 +103,23 @@ VISIBLE long syscall(long number, ...)
     return number == SYS_perf_event_open && result >= 0 && agent_in_papi()
                ? agent_adopt_descriptor((int)result)
                : result;
+}
+
+static __typeof__(mmap) *next_mmap;
+
+__attribute__((constructor)) static void find_mmap(void)
+{
+    next_mmap = NEXT(mmap);
+}
+
+/* Allocators call this while they start, when dlsym is not yet safe. Then libc's alias serves. */
+VISIBLE void *mmap(void *address, size_t bytes, int protection, int flags, int fd, off_t offset)
+{
+    void *replacement = fd >= 0 && agent_in_papi() ? agent_replace_ring(fd, bytes) : NULL;
+    if (replacement)
+        return replacement;
+    return next_mmap ? next_mmap(address, bytes, protection, flags, fd, offset)
+                     : mmap64(address, bytes, protection, flags, fd, offset);
 }
 
 VISIBLE void _exit(int status)

@@ -1,5 +1,7 @@
 #include "record/run/perf_rings.h"
 
+#include "util/log.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -10,13 +12,15 @@
 
 /* A user may lock 516 KiB for each CPU, over all of their processes, such as the ranks of a job. */
 #define RING_PAGES 32
+/* Beyond that, each process has its own `ulimit -l`. Where both run out, rings get smaller. */
+#define MIN_RING_PAGES 2
 
 static size_t page_bytes(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-static int open_clock(pid_t pid, int cpu, uint64_t period, bool reports_tasks)
+static int open_clock(size_t pages, pid_t pid, int cpu, uint64_t period, bool reports_tasks)
 {
     struct perf_event_attr attributes = {
         .size = sizeof attributes,
@@ -38,7 +42,7 @@ static int open_clock(pid_t pid, int cpu, uint64_t period, bool reports_tasks)
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
         .watermark = 1,
-        .wakeup_watermark = (uint32_t)(RING_PAGES / 4 * page_bytes()),
+        .wakeup_watermark = (uint32_t)(pages * page_bytes() / 4),
     };
     return (int)syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
@@ -46,23 +50,23 @@ static int open_clock(pid_t pid, int cpu, uint64_t period, bool reports_tasks)
 /* An inherited event can be mapped only if it is tied to one CPU. */
 static bool open_ring(struct perf_rings *rings, pid_t pid, int cpu)
 {
-    int fd = open_clock(pid, cpu, STEADY_PERIOD_NANOSECONDS, true);
+    int fd = open_clock(rings->pages, pid, cpu, STEADY_PERIOD_NANOSECONDS, true);
     if (fd < 0)
         return errno == ENODEV; /* an offline CPU */
     VEC_PUSH(rings->steady, (struct pollfd){fd, POLLIN, 0});
     void *memory =
-        mmap(NULL, (RING_PAGES + 1) * page_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        mmap(NULL, (rings->pages + 1) * page_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    rings->over_limit = memory == MAP_FAILED && errno == EPERM;
     if (memory == MAP_FAILED)
         return false;
-    int fine_fd = open_clock(pid, cpu, rings->fine_period, false);
+    int fine_fd = open_clock(rings->pages, pid, cpu, rings->fine_period, false);
     VEC_PUSH(rings->list, (struct perf_ring){memory, fine_fd});
     return fine_fd >= 0 && !ioctl(fine_fd, PERF_EVENT_IOC_SET_OUTPUT, fd);
 }
 
-bool perf_rings_open(struct perf_rings *rings, pid_t pid, uint64_t fine_period)
+static bool open_all(struct perf_rings *rings, pid_t pid)
 {
     bool ok = true;
-    *rings = (struct perf_rings){.fine_period = fine_period};
     for (int cpu = 0, cpus = (int)sysconf(_SC_NPROCESSORS_CONF); ok && cpu < cpus; cpu++)
         ok = open_ring(rings, pid, cpu);
     if (ok && rings->list.count)
@@ -73,10 +77,25 @@ bool perf_rings_open(struct perf_rings *rings, pid_t pid, uint64_t fine_period)
     return false;
 }
 
+bool perf_rings_open(struct perf_rings *rings, pid_t pid, uint64_t fine_period)
+{
+    for (size_t pages = RING_PAGES; pages >= MIN_RING_PAGES; pages /= 2) {
+        *rings = (struct perf_rings){.fine_period = fine_period, .pages = pages};
+        if (open_all(rings, pid))
+            return true;
+        if (!rings->over_limit)
+            return false;
+    }
+    log_warning("There is too little locked memory for perf_event's buffers, so this run cannot "
+                "use it for sampling or counters. Raise `ulimit -l`.");
+    errno = EPERM;
+    return false;
+}
+
 void perf_rings_close(struct perf_rings *rings)
 {
     VEC_EACH (ring, rings->list) {
-        munmap(ring->memory, (RING_PAGES + 1) * page_bytes());
+        munmap(ring->memory, (rings->pages + 1) * page_bytes());
         if (ring->fine_fd >= 0)
             close(ring->fine_fd);
     }

@@ -49,6 +49,8 @@ struct perf_rings {
     VEC(struct perf_ring) list;
     VEC(struct pollfd) steady; /* of each ring: readable when that is filling up */
     uint64_t fine_period;      /* in nanoseconds */
+    size_t pages;              /* of data in each ring */
+    bool over_limit;           /* a ring was refused for lack of locked memory */
 };
 
 /* Both clocks start at the process's exec. False, with errno, if perf_event_open is denied. */

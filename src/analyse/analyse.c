@@ -5,6 +5,7 @@
 #include "analyse/devices.h"
 #include "analyse/given.h"
 #include "analyse/match.h"
+#include "analyse/uncounted.h"
 #include "model/verdict.h"
 #include "util/text.h"
 
@@ -51,10 +52,12 @@ bool analyse(const struct recording *recording, enum grouping grouping, const ch
                      text_valid_utf8(recording->cause.message));
     else
         match_runs(recording, profile);
+    uncounted_withhold_total(recording, profile);
     caveats_add(recording, grouping, profile);
     devices_assign(recording, profile);
     if (recording->has_given && !profile->partial)
         given_apply(recording, grouping, profile);
+    uncounted_conclude(recording, profile);
     verdict_derive(profile);
     return true;
 }

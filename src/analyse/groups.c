@@ -1,6 +1,7 @@
 #include "analyse/groups.h"
 
 #include "analyse/parallelism.h"
+#include "analyse/uncounted.h"
 #include "util/text.h"
 
 uint32_t groups_find(struct groups *groups, uint64_t key, const struct function *function)
@@ -42,6 +43,27 @@ static void add_timing(struct groups *groups, const struct timing *timing)
     ((struct location){&(recording)->code.functions.items[(item)->function], (item)->place.offset, \
                        (item)->region})
 
+static void add_counts(struct groups *groups, classifier *classify, void *context, bool corrections)
+{
+    const struct recording *recording = groups->recording;
+    group_indices found = {0};
+    VEC_EACH (site, recording->tally.sites) {
+        if (site_subtracts(site) != corrections)
+            continue;
+        found.count = 0;
+        classify(groups, context, LOCATION_OF(recording, site), &found);
+        VEC_EACH (index, found) {
+            struct group *group = &groups->list.items[*index];
+            site_add_to_work(site, &group->kernel.work);
+            group->pauses += site->spins ? site->instructions : 0;
+            group->clock_reads += site->reads_clock ? site->instructions : 0;
+            group->uncounted_nanoseconds += site->uncounted_nanoseconds;
+            group->unsized |= site->unsized;
+        }
+    }
+    VEC_FREE(found);
+}
+
 void groups_fill(struct groups *groups, classifier *classify, void *context)
 {
     const struct recording *recording = groups->recording;
@@ -53,17 +75,9 @@ void groups_fill(struct groups *groups, classifier *classify, void *context)
             classify(groups, context, LOCATION_OF(recording, sample), &found);
         }
     }
-    VEC_EACH (site, recording->tally.sites) {
-        found.count = 0;
-        classify(groups, context, LOCATION_OF(recording, site), &found);
-        VEC_EACH (index, found) {
-            struct group *group = &groups->list.items[*index];
-            site_add_to_work(site, &group->kernel.work);
-            group->pauses += site->spins ? site->instructions : 0;
-            group->clock_reads += site->reads_clock ? site->instructions : 0;
-            group->unsized |= site->unsized;
-        }
-    }
+    /* Corrections come last, since they take away only what is there. */
+    add_counts(groups, classify, context, false);
+    add_counts(groups, classify, context, true);
     VEC_EACH (timing, recording->timings) {
         VEC_EACH (sample, timing->samples.kept) {
             found.count = 0;
@@ -85,6 +99,7 @@ struct kernel groups_take_kernel(const struct groups *groups, struct group *grou
             kernel.work.bytes_written[LEVEL_L1] = ABSENT;
         VEC_FREE(kernel.work.accesses);
     }
+    uncounted_withhold(&kernel, group->uncounted_nanoseconds);
     if (!kernel.samples)
         kernel.seconds = kernel.cpu_seconds = NAN;
     kernel.threads = kernel.cpu_seconds / kernel.seconds;

@@ -6,7 +6,7 @@
 struct group {
     const struct function *function; /* where it was first met; NULL if it is no part of one */
     struct kernel kernel;
-    int64_t pauses, clock_reads;
+    int64_t pauses, clock_reads, uncounted_nanoseconds;
     bool unsized;
     VEC(struct sample) samples; /* of the run at hand */
     double fastest, slowest;

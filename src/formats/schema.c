@@ -62,7 +62,7 @@ static bool read_number(const struct place *at, double *number)
         if (at->field->type == FIELD_COUNT)
             *number = round(*number);
     }
-    if (*number < 0 || (positive && *number == 0))
+    if ((*number < 0 && !(at->field->flags & FIELD_SIGNED)) || (positive && *number == 0))
         return expected(at, positive ? "above 0" : "0 or more");
     return true;
 }

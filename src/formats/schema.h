@@ -25,6 +25,7 @@ enum field_flag {
     FIELD_POSITIVE = 2,
     FIELD_DERIVED = 4, /* written, but never read back */
     FIELD_ALWAYS = 8,  /* a list that is written even when empty */
+    FIELD_SIGNED = 16, /* a number that may be negative */
 };
 
 /* A table of these ends with one that has no key. */

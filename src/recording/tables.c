@@ -209,6 +209,7 @@ static const struct column count_columns[] = {
     FLAG("unsized", unsized),
     FLAG("reads_clock", reads_clock),
     FLAG("spins", spins),
+    AMOUNT("uncounted_nanoseconds", uncounted_nanoseconds, .least = 0),
     {0},
 };
 #undef ROW

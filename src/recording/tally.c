@@ -1,5 +1,7 @@
 #include "recording/tally.h"
 
+#include "util/text.h"
+
 void tally_add(struct tally *tally, const struct site *site)
 {
     uint64_t kind = (uint64_t)(uint8_t)site->precision << 56 | (uint64_t)(uint8_t)site->op << 48 |
@@ -19,6 +21,7 @@ void tally_add(struct tally *tally, const struct site *site)
     sum->flops += site->flops;
     sum->read += site->read;
     sum->written += site->written;
+    sum->uncounted_nanoseconds += site->uncounted_nanoseconds;
 }
 
 void tally_free(struct tally *tally)
@@ -27,7 +30,33 @@ void tally_free(struct tally *tally)
     hashmap_free(&tally->index);
 }
 
-void site_add_to_work(const struct site *site, struct work *work)
+bool site_subtracts(const struct site *site)
+{
+    return site->flops < 0 || site->read < 0 || site->written < 0;
+}
+
+static struct site limited_to(const struct work *work, struct site site)
+{
+    int64_t flops = 0, read = work->bytes_read[site.level],
+            written = work->bytes_written[site.level];
+    VEC_EACH (entry, work->mix)
+        if (entry->precision == site.precision && entry->op == site.op &&
+            text_equal(entry->isa, site.isa))
+            flops = entry->flops;
+    if (site.level == LEVEL_L1) {
+        read = written = 0;
+        VEC_EACH (entry, work->accesses) {
+            read += entry->access_bytes == site.access_bytes ? entry->read : 0;
+            written += entry->access_bytes == site.access_bytes ? entry->written : 0;
+        }
+    }
+    site.flops = MAX(site.flops, -flops);
+    site.read = MAX(site.read, -MAX(read, 0));
+    site.written = MAX(site.written, -MAX(written, 0));
+    return site;
+}
+
+static void add_to_work(const struct site *site, struct work *work)
 {
     if (work->instructions != ABSENT)
         work->instructions += site->instructions;
@@ -41,4 +70,10 @@ void site_add_to_work(const struct site *site, struct work *work)
     else
         work_add_traffic(work, site->level, site->read,
                          work->bytes_written[site->level] == ABSENT ? ABSENT : site->written);
+}
+
+void site_add_to_work(const struct site *site, struct work *work)
+{
+    struct site limited = site_subtracts(site) ? limited_to(work, *site) : *site;
+    add_to_work(&limited, work);
 }

@@ -17,6 +17,7 @@ struct site {
     bool reads_clock;
     bool spins; /* it is a hint that the thread is waiting */
     int64_t instructions, flops, read, written;
+    int64_t uncounted_nanoseconds; /* CPU time in a loop with arithmetic that no counter sees */
 };
 
 struct tally {
@@ -27,5 +28,9 @@ struct tally {
 /* Adds the amounts of `site` to those of its place and kind. They may be negative. */
 void tally_add(struct tally *tally, const struct site *site);
 void tally_free(struct tally *tally);
-/* Only figures that `work` already has are added to, but for integer operations. */
+bool site_subtracts(const struct site *site);
+/*
+ * Only figures that `work` already has are added to, but for integer operations. A negative amount
+ * takes a figure down to 0 at most: sampling can put more of a correction in a kernel than is due.
+ */
 void site_add_to_work(const struct site *site, struct work *work);

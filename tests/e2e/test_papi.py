@@ -6,7 +6,7 @@ import re
 import pytest
 import yaml
 
-from harness import ROOFLINE, ROOT, kernel
+from harness import ROOFLINE, ROOT, kernel, need_cpu
 
 RECIPES = sorted((ROOT / "src/record/papi/recipes").glob("*.yaml"))
 FAULTS = """format: roofline-events/1
@@ -213,6 +213,7 @@ def test_shipped_names_encode_to_their_raw_codes(bare, path):
             'bad.yaml:2: an event has no key "wieght"',
         ),
         ("events:\n- {name: a, counts: flops, weight: -1}", "bad.yaml:2: weight"),
+        ("events:\n- {name: a, counts: flops, weight: 0}", "bad.yaml:2: weight"),
         ("events:\n- {counts: flops}", 'bad.yaml:2: "name" is missing'),
         ("events:\n- {name: a, counts: [", "bad.yaml:2: not valid YAML"),
         ("events: []", "bad.yaml:1:"),
@@ -317,3 +318,191 @@ def test_a_program_with_its_own_mmap_is_counted_or_falls_back_with_a_note(papi):
         assert many["total"]["flops"] == pytest.approx(301 * 2000, rel=0.02)
     else:
         assert "could not start their counters" in papi.last.stderr
+
+
+@pytest.mark.parametrize("limit, sampler", [(16384, "perf_event"), (4096, "ptrace")])
+def test_the_time_samplers_rings_shrink_to_fit_or_it_says_so(papi, limit, sampler):
+    library = papi.compile("small_rings.c", "-shared", "-fPIC")
+    env = {"LD_PRELOAD": str(library), "RING_BYTES": str(limit)}
+    profile = count(papi, papi.compile("triad.c"), 300000, options=["--backend", "none"], env=env)
+    assert profile["method"]["sampler"] == sampler and kernel(profile, "triad")["samples"] > 0
+    assert ("ulimit -l" in papi.last.stderr) == (sampler == "ptrace")
+
+
+def shipped(name):
+    return yaml.safe_load((ROOT / f"src/record/papi/recipes/{name}.yaml").read_text())["events"]
+
+
+@pytest.mark.parametrize(
+    "name, pmu, mask",
+    [
+        ("skylake", "skx", "3fbc0005b3"),
+        ("skylake", "clx", "3fbc0005b3"),
+        ("cooperlake", "clx", "3fbc0005b3"),
+        ("broadwell", "bdw_ep", "3fbfc001b3"),
+    ],
+)
+def test_the_kernel_is_asked_for_remote_dram_too(papi, skylake, name, pmu, mask):
+    events = [event for event in shipped(name) if event["counts"] == "DRAM_read"]
+    papi.write("dram.yaml", json.dumps({"events": events}))
+    env = {**skylake, "LIBPFM_FORCE_PMU": pmu, "FAKE_LOG": "log"}
+    count(papi, "true", options=["--events", "dram.yaml"], env=env)
+    asked = [line.split() for line in (papi.path / "log").read_text().splitlines()]
+    assert [extra for code, extra in asked if int(code, 16) & 0xFFFF == 0x1B7][-1] == mask
+
+
+@pytest.mark.parametrize(
+    "name, figure, weights",
+    [
+        ("zen3", "L3_read", {0x864: None, 0xFF71: None, 0xFF72: None}),
+        ("zen4", "L3_read", {0x864: None, 0xFF71: None, 0xFF72: None}),
+        ("zen3", "DRAM_read", {0xFF72: None, 0x4844: None}),
+        ("zen4", "DRAM_read", {0xFF72: None, 0x4844: None}),
+        ("zen4", "bf16", {0x1003: None}),
+        ("a64fx", "DRAM_read", {0x17: 256, 0x325: -256, 0x326: -256}),
+        ("cooperlake", "bf16", {0x20CF: 16, 0x40CF: 32, 0x80CF: 64}),
+        ("sapphirerapids", "fp16", {0x1CF: 1, 0x4CF: 8, 0x8CF: 16, 0x10CF: 32}),
+        ("sapphirerapids", "int8", {0x10E7: 32, 0x20E7: 64}),
+        ("alderlake", "int8", {0x10E7: 32, 0x20E7: 64}),
+        ("meteorlake", "fp64", {0x1C7: 1, 0x4C7: 2, 0x10C7: 4}),
+        ("meteorlake", "L2_read", {0x151: None}),
+        ("lunarlake", "fp32", {0x2C7: 1, 0x8C7: 4, 0x20C7: 8}),
+        ("lunarlake", "L2_read", {0x451: None}),
+    ],
+)
+def test_codes_and_weights_are_the_vendors(name, figure, weights):
+    events = [one for one in shipped(name) if figure in (one["counts"], one.get("precision"))]
+    assert {event["raw"]: event.get("weight") for event in events} == weights
+
+
+def pretend_check_gave(papi, skylake, ratios):
+    """Page faults pass no check, so the cached result of one is edited."""
+    before = set(papi.cache.rglob("counters-*.yaml"))
+    count(papi, "true", options=[], env=skylake)
+    (check,) = set(papi.cache.rglob("counters-*.yaml")) - before
+    check.write_text(json.dumps(ratios))
+
+
+def test_flops_are_kept_when_only_the_dram_event_fails_its_check(papi, skylake):
+    pretend_check_gave(papi, skylake, {"flops": 1, "DRAM_read": 0.5})
+    profile = count(papi, "./faults", 100, 100, options=[], env=skylake)
+    assert profile["backend"] == "papi" and "unverified" not in profile
+    assert profile["total"]["flops"] == pytest.approx(44 * 40000, rel=0.01)
+    assert "bytes" not in profile["total"]
+    warnings = dict(zip(profile["warning_codes"], profile["warnings"]))
+    assert re.search("DRAM_read .* 50.0% .* left out", warnings["counter_failed_check"])
+
+
+@pytest.mark.parametrize("weight, left", [(-1, 3), (-8, 0)])
+def test_an_event_with_a_negative_weight_is_subtracted_down_to_zero(papi, weight, left):
+    events = [
+        {"name": name, "counts": figure, "weight": amount}
+        for figure in ("flops", "DRAM_read")
+        for name, amount in (("perf::MINOR-FAULTS", weight), ("perf::PAGE-FAULTS", 4))
+    ]
+    papi.write("less.yaml", json.dumps({"events": events}))
+    profile = count(papi, "./faults", 2400, 50, options=["--events", "less.yaml"])
+    noise = 0.1 * 4 * 2400 * 200  # the two events are sampled apart
+    for entry in profile["total"], kernel(profile, "heavy"):
+        expected = left * 2400 * (200 if entry is profile["total"] else 150)
+        assert entry["flops"] == pytest.approx(expected, rel=0.3, abs=noise)
+        assert entry["bytes"]["DRAM"] == pytest.approx(expected, rel=0.3, abs=noise)
+    assert all(min(entry["flops"], entry["bytes"]["DRAM"]) >= 0 for entry in profile["kernels"])
+
+
+def count_narrow(papi, kind, *events):
+    clock = {"name": "perf::TASK-CLOCK", "counts": "flops"}
+    papi.write("clock.yaml", json.dumps({"events": [{**clock, **more} for more in events]}))
+    return count(papi, papi.compile("narrow.c"), kind, 10**8, options=["--events", "clock.yaml"])
+
+
+@pytest.mark.parametrize(
+    "kind, flag, named",
+    [
+        ("fp16", "avx512_fp16", "fp16"),
+        ("bf16", "avx512_bf16", "bf16"),
+        ("int8", "avx512_vnni", "int8"),
+        ("generated", "avx512_vnni", "int8"),
+        ("amx", "amx_bf16", "AMX bf16"),
+        ("x87", "fpu", "fp80"),
+    ],
+)
+def test_arithmetic_that_no_event_sees_is_named_and_its_rates_are_withheld(papi, kind, flag, named):
+    need_cpu(flag)
+    profile = count_narrow(papi, kind, {})
+    name = "[generated code]" if kind == "generated" else kind
+    for entry in kernel(profile, name), profile["total"]:
+        assert entry["rates_withheld"] and entry["seconds"] > 0
+        assert not {"flops", "gflops", "intensity", "bound"} & set(entry)
+    assert kernel(profile, "wide")["gflops"] > 0
+    warnings = dict(zip(profile["warning_codes"], profile["warnings"]))
+    assert f"({named})" in warnings["arithmetic_uncounted"] and "no_flops" not in warnings
+    assert f": {name}, the whole program." in warnings["arithmetic_uncounted"]
+
+
+@pytest.mark.parametrize(
+    "kind, flag, event, counted",
+    [
+        ("fp16", "avx512_fp16", {"precision": "fp16", "weight": 32}, "flops"),
+        ("int8", "avx512_vnni", {"precision": "int8", "weight": 128}, "int8_ops"),
+        ("complex_fp16", "avx512_fp16", {"precision": "fp16", "weight": 32}, None),
+        ("amx", "amx_bf16", {"precision": "bf16", "weight": 64}, None),
+    ],
+)
+def test_a_narrow_event_serves_only_instructions_that_it_suits(papi, kind, flag, event, counted):
+    need_cpu(flag)
+    profile = count_narrow(papi, kind, {"precision": "fp64"}, {"isa": "avx512", **event})
+    entry = kernel(profile, kind)
+    assert ("arithmetic_uncounted" in profile["warning_codes"]) == (not counted)
+    if counted:
+        expected = event["weight"] * entry["cpu_seconds"] * 1e9
+        assert entry[counted] == pytest.approx(expected, rel=0.4)
+    else:
+        assert "flops" not in entry
+
+
+def test_withholding_holds_in_other_views_and_yields_to_given_counts(papi):
+    count_narrow(papi, "x87", {})
+    loops = papi.report("out.yaml", "--by", "loop")
+    withheld = [entry["name"] for entry in loops["kernels"] if entry.get("rates_withheld")]
+    assert withheld and all(name.startswith("x87") for name in withheld)
+    assert "arithmetic_uncounted" in loops["warning_codes"]
+    papi.write("given.yaml", "kernels: [{name: x87, flops: 1e8}]")
+    options = ["--events", "clock.yaml", "--counts", "given.yaml"]
+    entry = kernel(count(papi, "./narrow", "x87", 10**8, options=options), "x87")
+    assert entry["gflops"] == pytest.approx(0.1 / entry["seconds"], rel=1e-3)
+
+
+@pytest.mark.parametrize("path", RECIPES, ids=lambda path: path.stem)
+def test_papi_takes_every_name_that_libpfm_encodes(papi, skylake, path):
+    """It refuses some, such as a mask in hex. An unknown last event spares us the check."""
+    recipe = yaml.safe_load(path.read_text())
+    pmu = (recipe["pmus"] or [recipe["relative"]])[0]
+    names = [f"{pmu}::{event['name']}" for event in recipe["events"]]
+    encode = papi.compile("encode.c", "-lpfm")
+    codes = papi.run(encode, *names, env={"LIBPFM_ENCODE_INACTIVE": "1"}).stdout.splitlines()
+    events = [event for event, code in zip(recipe["events"], codes) if code != "-"]
+    if not events:
+        pytest.skip(f"the installed libpfm does not know {recipe['name']}")
+    papi.write("all.yaml", json.dumps({"events": [*events, {"name": "LAST", "counts": "flops"}]}))
+    env = {**skylake, "LIBPFM_FORCE_PMU": pmu, "FAKE_LOG": "log"}
+    result = papi.roofline("profile", "--events", "all.yaml", "true", env=env, status=2)
+    assert 'unknown event "LAST"' in result.stderr
+    asked = {int(word, 16) & ~0xFF0000 for word in (papi.path / "log").read_text().split()[::2]}
+    assert {event["raw"] for event in events} <= asked
+
+
+def test_a_precision_that_the_general_events_passed_the_check_on_is_not_withheld(papi, skylake):
+    need_cpu("avx512_bf16")
+    pretend_check_gave(papi, skylake, {"flops": 1, "bf16_flops": 1, "int8_ops": 0})
+    for kind, withheld in ("bf16", False), ("int8", True):
+        profile = count(papi, papi.compile("narrow.c"), kind, 10**7, options=[], env=skylake)
+        assert profile["backend"] == "papi"
+        assert ("arithmetic_uncounted" in profile["warning_codes"]) == withheld
+
+
+def test_code_that_cannot_be_read_gets_a_warning_of_what_may_be_missing(papi):
+    need_cpu("avx512_vnni")
+    profile = count_narrow(papi, "unreadable", {})
+    warnings = dict(zip(profile["warning_codes"], profile["warnings"]))
+    assert "int8_ops" in warnings["arithmetic_may_be_uncounted"]

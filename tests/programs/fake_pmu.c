@@ -29,7 +29,7 @@ long syscall(long number, ...)
         attributes = *(struct perf_event_attr *)a[0];
         FILE *log = log_name ? fopen(log_name, "a") : NULL;
         if (log) {
-            fprintf(log, "%llx\n", attributes.config);
+            fprintf(log, "%llx %llx\n", attributes.config, attributes.config1);
             fclose(log);
         }
         group_size = (int)a[3] < 0 ? 1 : group_size + 1;

@@ -40,7 +40,7 @@ struct test {
 bool counters_pass(const struct counter_check *check, int figure)
 {
     return fabs(check->ratios[figure] - 1) <=
-           (figure == FIGURE_FLOPS ? FLOPS_TOLERANCE : BYTES_TOLERANCE);
+           (figure_is_arithmetic(figure) ? FLOPS_TOLERANCE : BYTES_TOLERANCE);
 }
 
 static void run_test(const struct checking *checking, const struct test *test, uint64_t repeats)
@@ -76,9 +76,19 @@ static double count_figure(const struct checking *checking, const struct test *t
         }
         if (place.run != counted_run)
             return NAN;
-        amount = fmax(amount, 0) + event->weight * (double)totals[place.position];
+        amount = (isnan(amount) ? 0 : amount) + event->weight * (double)totals[place.position];
     }
     return amount;
+}
+
+/* The general events may count a narrow precision too, in place of its own or on top of them. */
+static double count_all(const struct checking *checking, const struct test *test, int figure)
+{
+    if (!figure_is_narrow(figure))
+        return count_figure(checking, test, figure);
+    double general = count_figure(checking, test, FIGURE_FLOPS);
+    return (isnan(general) ? 0 : general) +
+           (recipe_has_events(checking->recipe, figure) ? count_figure(checking, test, figure) : 0);
 }
 
 /* Where nothing is expected, a stray count is measured against `scale`. */
@@ -88,7 +98,7 @@ static void expect(struct checking *checking, const struct test *test, int figur
     struct counter_check attempt = {0};
     double *worst = &checking->check.ratios[figure], best = NAN;
     for (int tries = 0; tries < TRIES && !counters_pass(&attempt, figure); tries++) {
-        attempt.ratios[figure] = 1 + (count_figure(checking, test, figure) - expected) / scale;
+        attempt.ratios[figure] = 1 + (count_all(checking, test, figure) - expected) / scale;
         if (!(fabs(attempt.ratios[figure] - 1) >= fabs(best - 1)))
             best = attempt.ratios[figure];
     }
@@ -128,6 +138,19 @@ static void check_memory_loop(struct checking *checking, const struct memory_loo
     }
 }
 
+/* A narrow precision's own events are tried only on the loops that they claim to count. */
+static void check_compute_loop(struct checking *checking, const struct compute_loop *loop)
+{
+    int figure = figure_of_precision(loop->precision);
+    bool claimed = figure == FIGURE_FLOPS ? loop->precision <= PRECISION_FP32
+                                          : !recipe_has_events(checking->recipe, figure);
+    VEC_EACH (event, checking->recipe->events)
+        claimed |= figure_is_narrow(figure) && recipe_event_fits(event, loop->precision, loop->isa);
+    double flops = (double)ITERATIONS * loop->flops;
+    if (claimed && loop->role == ROLE_CEILING)
+        expect(checking, &(struct test){loop, NULL, 0, ITERATIONS}, figure, flops, flops);
+}
+
 static bool check_in_child(void *context, struct error *error)
 {
     struct checking *checking = context;
@@ -142,12 +165,8 @@ static bool check_in_child(void *context, struct error *error)
     madvise(checking->buffer, bytes, MADV_HUGEPAGE);
     for (size_t i = 0; i < bytes / 8; i++)
         ((uint64_t *)checking->buffer)[i] = hash_mix(i + 1);
-    VEC_EACH (loop, loops.compute) {
-        double flops = (double)ITERATIONS * (*loop)->flops;
-        if ((*loop)->precision <= PRECISION_FP32 && (*loop)->role == ROLE_CEILING)
-            expect(checking, &(struct test){*loop, NULL, 0, ITERATIONS}, FIGURE_FLOPS, flops,
-                   flops);
-    }
+    VEC_EACH (loop, loops.compute)
+        check_compute_loop(checking, *loop);
     VEC_EACH (loop, loops.memory)
         check_memory_loop(checking, *loop,
                           (*loop)->access_bytes == VEC_LAST(loops.memory)->access_bytes);
@@ -177,8 +196,9 @@ bool counters_check(const struct recipe *recipe, const struct counter_plan *plan
     struct field fields[FIGURE_COUNT + 1] = {0};
     struct checking checking = {recipe, plan, .topology = topology};
     for (int figure = 0; figure < FIGURE_COUNT; figure++) {
-        fields[figure] = (struct field){figure_names[figure], FIELD_NUMBER,
-                                        .offset = (size_t)figure * sizeof(double)};
+        fields[figure] =
+            (struct field){figure_names[figure], FIELD_NUMBER,
+                           .offset = (size_t)figure * sizeof(double), .flags = FIELD_SIGNED};
         checking.check.ratios[figure] = NAN;
     }
     struct tree tree = {0};

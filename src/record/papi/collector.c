@@ -1,5 +1,6 @@
 #include "record/collector.h"
 
+#include "arch/instruction_set.h"
 #include "record/papi/counters.h"
 #include "record/papi/estimate.h"
 #include "record/papi/session.h"
@@ -7,13 +8,16 @@
 #include "util/text.h"
 
 #define MAX_UNCOVERED_SHARE 0.02
+#define NOTABLE_UNREADABLE_SHARE 0.05
 
 struct counting {
     struct recipe recipe;
     struct counter_plan plan;
     bool used[FIGURE_COUNT];
-    bool unverified; /* a user's figure is used though it failed its check */
+    bool unverified;    /* a user's figure is used though it failed its check */
+    string_list unseen; /* the narrow figures that this CPU can do and the events do not count */
     warning_list warnings;
+    struct coverage coverage;
     struct session session; /* of the run at hand */
 };
 
@@ -21,6 +25,7 @@ static void close_counting(void *state)
 {
     struct counting *counting = state;
     recipe_free(&counting->recipe);
+    VEC_FREE(counting->unseen);
     VEC_FREE(counting->warnings);
     free(counting);
 }
@@ -66,23 +71,26 @@ static const char *fault_of(const struct counting *counting, const struct counte
 
 /* A built-in figure that is off is dropped. One that the user asked for is flagged. */
 static bool judge_figures(struct counting *counting, const struct counter_check *check,
-                          bool insisted, struct error *why)
+                          struct error *why)
 {
+    bool builtin = counting->recipe.builtin;
     for (int figure = 0; figure < FIGURE_COUNT; figure++) {
         const char *fault = fault_of(counting, check, figure);
-        bool flagged =
-            fault && insisted && !counting->recipe.builtin && !isnan(check->ratios[figure]);
-        bool needed = figure == FIGURE_FLOPS || figure == FIGURE_DRAM_READ;
+        bool flagged = fault && !builtin && !isnan(check->ratios[figure]);
         counting->used[figure] = counters_pass(check, figure) || flagged;
         counting->unverified |= flagged;
-        if (!counting->used[figure] && needed &&
-            (!insisted || (figure == FIGURE_FLOPS && counting->recipe.builtin)))
-            return fault ? FAIL(why, "%s. Other events can be given with --events.", fault)
-                         : FAIL(why, "the recipe has no %s event.", figure_names[figure]);
-        if (fault)
+        if (fault && builtin && figure == FIGURE_FLOPS)
+            return FAIL(why, "%s. Other events can be given with --events.", fault);
+        if (figure_is_narrow(figure) && !counting->used[figure] && !isnan(check->ratios[figure]))
+            VEC_PUSH(counting->unseen, figure_names[figure]);
+        /* The loss of a narrow precision is reported only for a program that uses it. */
+        if (fault && !(builtin && figure_is_narrow(figure)))
             warnings_add(&counting->warnings, WARNING_COUNTER_FAILED_CHECK,
                          "The counter figure %s. %s", fault,
-                         flagged ? "It is shown as counted, with no verdicts." : "It is left out.");
+                         flagged ? "It is shown as counted, with no verdicts."
+                         : figure == FIGURE_DRAM_READ && instruction_set_of_host()
+                             ? "It is left out; --backend instrument models it."
+                             : "It is left out.");
     }
     /* Half of L1's traffic, or write-backs without fills, would mislead more than help. */
     counting->used[FIGURE_LOADS] = counting->used[FIGURE_STORES] =
@@ -117,8 +125,7 @@ static bool plan(struct counting *counting, const struct profiler_options *optio
               load_recipe(options, &topology, &counting->recipe, why) &&
               counters_plan(&counting->recipe, everything, false, &counting->plan, why) &&
               counters_check(&counting->recipe, &counting->plan, &topology, &check, why) &&
-              judge_figures(counting, &check,
-                            options->events || text_equal(options->backend, "papi"), why) &&
+              judge_figures(counting, &check, why) &&
               counters_plan(&counting->recipe, counting->used, false, &counting->plan, why);
     if (ok && options->single_run && counting->plan.runs > 1)
         ok = counters_plan(&counting->recipe, counting->used, true, &counting->plan, why);
@@ -158,8 +165,8 @@ static void add_sums(const struct counting *counting, int run, const struct sess
             __typeof__(counting->plan.events[0]) place =
                 counting->plan.events[event - recipe->events.items];
             if (place.run == run && place.position == sum->position)
-                estimate_add(&recording->tally, &recording->modules, sum->place, sum->region, event,
-                             sum->count);
+                estimate_add(&recording->tally, &recording->modules, sum->place, sum->region,
+                             recipe, event, sum->count);
         }
         recording->count_samples += sum->samples;
     }
@@ -184,11 +191,23 @@ static bool timing_alternates(const struct timing *timing)
     return moves * ONE_IN > timing->samples.kept.count;
 }
 
+static bool counts_arithmetic(const struct counting *counting)
+{
+    bool any = false;
+    for (int figure = 0; figure_is_arithmetic(figure); figure++)
+        any |= counting->used[figure];
+    return any;
+}
+
 static bool begin(void **state, struct run *run, struct error *error)
 {
     struct counting *counting = *state;
     if (!session_open(&counting->session, &counting->plan.sets[run->pass], error))
         return false;
+    counting->coverage = (struct coverage){&counting->recipe, counting->used,
+                                           &run->recording->modules, &run->timing.samples};
+    if (!run->pass && counts_arithmetic(counting))
+        counting->session.coverage = &counting->coverage;
     session_join(&counting->session, run);
     return true;
 }
@@ -217,6 +236,14 @@ static void take_counts(struct counting *counting, struct run *run, struct error
                      "faster than those come, so their bytes are blurred from "
                      "one function to the next.");
     add_sums(counting, run->pass, session, run->recording);
+    double unreadable =
+        session->coverage ? coverage_conclude(session->coverage, &run->recording->tally) : 0;
+    if (unreadable > NOTABLE_UNREADABLE_SHARE && counting->unseen.count)
+        warnings_add(
+            &counting->warnings, WARNING_ARITHMETIC_MAY_BE_UNCOUNTED,
+            "The counters do not see %s, and roofline could not read the code that ran to tell "
+            "whether it does such work. A kernel that does will show too few operations.",
+            text_join(&counting->unseen, " or "));
 }
 
 static void end(void *state, struct run *run, struct error *error)
@@ -226,6 +253,7 @@ static void end(void *state, struct run *run, struct error *error)
         take_counts(counting, run, error);
     counting->session.program_goes_on = run->timing.outcome.still_running;
     session_close(&counting->session);
+    coverage_free(&counting->coverage);
 }
 
 static void describe(void *state, struct recording *recording, struct profile *profile)
@@ -239,7 +267,7 @@ static void describe(void *state, struct recording *recording, struct profile *p
     enum provenance reads_only =
         multiplexed ? PROVENANCE_MULTIPLEXED_READS_ONLY : PROVENANCE_SAMPLED_READS_ONLY;
     struct method *method = &profile->method;
-    if (used[FIGURE_FLOPS]) {
+    if (counts_arithmetic(counting)) {
         recording->no_work.flops = 0;
         method->flops = how;
     }
@@ -260,4 +288,9 @@ static void describe(void *state, struct recording *recording, struct profile *p
             "time and scaled up. Short kernels may be well off.");
 }
 
-const struct collector papi_collector = {"papi", .begin = begin, .end = end, .open = open_counting, .describe = describe, .close = close_counting};
+const struct collector papi_collector = {"papi",
+                                         .begin = begin,
+                                         .end = end,
+                                         .open = open_counting,
+                                         .describe = describe,
+                                         .close = close_counting};

@@ -164,6 +164,9 @@ bool counters_plan(const struct recipe *recipe, const bool wanted[FIGURE_COUNT],
 {
     struct planning *planning = alloc_zeroed(1, sizeof *planning);
     *planning = (struct planning){recipe, wanted, .empty.multiplexed = multiplexed};
+    VEC_EACH (event, recipe->events)
+        if (event->replace_extra.from != ABSENT)
+            planning->empty.replacements[event - recipe->events.items] = event->replace_extra;
     bool ok = process_isolate(plan_in_child, planning, sizeof *planning, error);
     if (!ok && !planning->started) {
         snprintf(planning->empty.relative, EVENT_NAME_BYTES, "%s",

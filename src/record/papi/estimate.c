@@ -1,27 +1,22 @@
 #include "record/papi/estimate.h"
 
-#include "arch/instruction_set.h"
-#include "util/text.h"
-
-#include <unistd.h>
-
-#define WINDOW_BYTES 8192
-#define MAX_STEPS 256
+#include "record/papi/neighbours.h"
 
 typedef VEC(struct site) site_list;
 
 /* How much of what the event counts this instruction does, taking every lane as active. */
-static int64_t share_of(const struct instruction_summary *instruction, const struct recipe_event *event,
-                        struct site *site)
+static int64_t share_of(const struct instruction_summary *instruction, const struct recipe *recipe,
+                        const struct recipe_event *event, struct site *site)
 {
-    
-    if (event->figure != FIGURE_FLOPS) {
+    if (!figure_is_arithmetic(event->figure)) {
         site->access_bytes = (uint8_t)instruction->access_bytes;
         return event->figure == FIGURE_LOADS ? instruction->reads : instruction->writes;
     }
-    if (instruction->precision == PRECISION_INT8 ||
-        (event->precision != ABSENT && event->precision != instruction->precision) ||
-        (event->isa && !text_equal(event->isa, instruction->isa)))
+    /* A general event is all that can have counted a float that has no events of its own. */
+    int figure = figure_of_precision(instruction->precision);
+    bool general = event->precision == ABSENT && !event->isa && figure != FIGURE_INT8 &&
+                   !recipe_has_events(recipe, figure);
+    if (!general && !recipe_event_fits(event, instruction->precision, instruction->isa))
         return 0;
     site->precision = (int8_t)instruction->precision;
     site->op = (int8_t)instruction->op;
@@ -29,41 +24,24 @@ static int64_t share_of(const struct instruction_summary *instruction, const str
     return instruction->flops;
 }
 
-/*
- * A sample lands a little after its cause, so the whole loop around it is read: onward, taking
- * backward branches, until the start comes round again. Shares go into `instructions`.
- */
-static void read_neighbours(const struct module *module, struct site blank,
-                            const struct recipe_event *event, site_list *found)
+/* Each part's share goes into its `instructions`. */
+static void find_parts(const struct module *module, struct site blank, const struct recipe *recipe,
+                       const struct recipe_event *event, site_list *parts)
 {
-    uint8_t window[WINDOW_BYTES];
-    uint64_t start = blank.place.offset, first = start - MIN(start, WINDOW_BYTES / 2), at = start;
-    const struct instruction_set *set = instruction_set_of_host();
- ssize_t length = module->fd < 0 || !set
-                         ? 0
-                         : pread(module->fd, window, sizeof window, (off_t)first);
-    struct instruction_summary instruction;
-    for (int step = 0;
-         step < MAX_STEPS && length > 0 && at - first < (uint64_t)length && (!step || at != start);
-         step++) {
-        if (!set->summarise(window + (at - first), (size_t)length - (at - first), at,
-                                &instruction))
-            break;
-        
+    instruction_list neighbours = {0};
+    neighbours_read(module, blank.place.offset, false, &neighbours);
+    VEC_EACH (instruction, neighbours) {
         struct site site = blank;
-        if ((site.instructions = share_of(&instruction, event, &site)))
-            VEC_PUSH(*found, site);
-        enum control_flow flow = instruction.flow;
-        if (flow == FLOW_STOP || flow == FLOW_INDIRECT_JUMP)
-            break;
-        at = flow == FLOW_JUMP || (flow == FLOW_BRANCH && instruction.target <= at) ? instruction.target : instruction.end;
+        if ((site.instructions = share_of(instruction, recipe, event, &site)))
+            VEC_PUSH(*parts, site);
     }
+    VEC_FREE(neighbours);
 }
 
 static void add_part(struct tally *tally, struct site site, int figure, int64_t amount)
 {
     site.instructions = 0;
-    if (figure == FIGURE_FLOPS) {
+    if (figure_is_arithmetic(figure)) {
         site.flops = amount;
     } else {
         site.level = (int8_t)figure_level(figure);
@@ -75,7 +53,8 @@ static void add_part(struct tally *tally, struct site site, int figure, int64_t 
 }
 
 void estimate_add(struct tally *tally, const struct modules *modules, struct place place,
-                  uint32_t region, const struct recipe_event *event, int64_t count)
+                  uint32_t region, const struct recipe *recipe, const struct recipe_event *event,
+                  int64_t count)
 {
     const struct module *module = &modules->list.items[place.module];
     struct site blank = {.place = place,
@@ -86,7 +65,7 @@ void estimate_add(struct tally *tally, const struct modules *modules, struct pla
     int64_t amount = llround(event->weight * (double)count), shares = 0;
     site_list parts = {0};
     if (event->figure < FIGURE_L2_READ)
-        read_neighbours(module, blank, event, &parts);
+        find_parts(module, blank, recipe, event, &parts);
     VEC_EACH (part, parts)
         shares += part->instructions;
     VEC_EACH (part, parts) {
@@ -96,7 +75,7 @@ void estimate_add(struct tally *tally, const struct modules *modules, struct pla
         shares -= part->instructions;
     }
     /* Readable code with no such access nearby: the sample slid out of a call or a return. */
-    if (event->figure != FIGURE_FLOPS && event->figure < FIGURE_L2_READ &&
+    if (!figure_is_arithmetic(event->figure) && event->figure < FIGURE_L2_READ &&
         module->kind != MODULE_GENERATED && instruction_set_of_host())
         blank.access_bytes = sizeof(void *);
     if (!parts.count)

@@ -6,4 +6,5 @@
 
 /* Adds what `count` occurrences of an event at `place` stand for. */
 void estimate_add(struct tally *tally, const struct modules *modules, struct place place,
-                  uint32_t region, const struct recipe_event *event, int64_t count);
+                  uint32_t region, const struct recipe *recipe, const struct recipe_event *event,
+                  int64_t count);

@@ -2,11 +2,15 @@
 #pragma once
 
 #include "model/terms.h"
+#include "record/papi/agent/channel.h"
 #include "util/error.h"
 
 /* From FIGURE_L2_READ on they come in pairs, read then written, one for each level. */
 enum figure {
-    FIGURE_FLOPS,
+    FIGURE_FLOPS, /* of fp64 and fp32 */
+    FIGURE_FP16,
+    FIGURE_BF16,
+    FIGURE_INT8,
     FIGURE_LOADS,
     FIGURE_STORES,
     FIGURE_L2_READ,
@@ -18,6 +22,19 @@ enum figure {
     FIGURE_COUNT,
 };
 extern const char *const figure_names[];
+
+static inline bool figure_is_arithmetic(int figure)
+{
+    return figure < FIGURE_LOADS;
+}
+
+/* Each narrow precision is checked apart, so that a bad event for it costs no other FLOPs. */
+static inline bool figure_is_narrow(int figure)
+{
+    return figure != FIGURE_FLOPS && figure_is_arithmetic(figure);
+}
+
+int figure_of_precision(int precision);
 
 static inline int figure_level(int figure)
 {
@@ -34,11 +51,12 @@ struct recipe_event {
     const char *name;
     int64_t raw;
     int figure;
-    double weight; /* FLOPs, accesses or bytes for each count */
+    double weight; /* FLOPs, accesses or bytes for each count; negative for a correction */
     int precision;
     const char *isa;
     bool per_128_bits;   /* the weight grows with the SVE vector length */
     bool extra_register; /* the raw code alone does not select it */
+    struct extra_replacement replace_extra;
     int line;
 };
 
@@ -60,6 +78,9 @@ extern const struct builtin_recipe builtin_recipes[];
 bool recipe_load(const char *source, struct recipe *recipe, struct error *error);
 /* The name of the built-in recipe for a CPU, or NULL. LIBPFM_FORCE_PMU overrides the CPU. */
 const char *recipe_for_cpu(const char *cpu);
-/* "GenuineIntel-6-8F" or "0x41-0xd40". */
+/* Vendor, family, model and stepping, as in "GenuineIntel-6-8F-8"; or on Arm "0x41-0xd40". */
 const char *recipe_this_cpu(void);
+bool recipe_has_events(const struct recipe *recipe, int figure);
+/* Whether an event of arithmetic counts instructions of this precision and register width. */
+bool recipe_event_fits(const struct recipe_event *event, int precision, const char *isa);
 void recipe_free(struct recipe *recipe);

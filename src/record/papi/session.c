@@ -1,6 +1,5 @@
 #include "record/papi/session.h"
 
-
 #include "util/embed.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -16,6 +15,8 @@ static bool next_report(void *context, struct event *event)
 {
     struct session *session = context;
     struct channel *channel = session->channel;
+    if (session->coverage && !event->last_call)
+        coverage_follow(session->coverage);
     for (uint64_t position;
          (position = atomic_load(&channel->read)) < atomic_load(&channel->written);) {
         const struct report *slot = &channel->slots[position % CHANNEL_SLOTS];
@@ -25,8 +26,8 @@ static bool next_report(void *context, struct event *event)
             atomic_load(&channel->written) - position < CHANNEL_SLOTS / 2)
             return false;
         *event = (struct event){slot->time,       slot->address,       slot->count,
-                                  slot->pid,        slot->tid,           slot->event,
-                                  slot->own_region, slot->leader_region, event->last_call};
+                                slot->pid,        slot->tid,           slot->event,
+                                slot->own_region, slot->leader_region, event->last_call};
         atomic_store(&channel->read, position + 1);
         if (complete)
             return true;
@@ -44,10 +45,11 @@ static void take_report(void *context, const struct event *report, struct place 
                     report->kind == REPORT_EXEC ? NO_INDEX : 0);
     if (report->kind < 0 || report->kind >= MAX_EVENTS)
         return;
-    uint32_t region = session->regions
-                          ? session->regions->resolve(session->regions->context, report->own_region,
-                                            report->leader_region, (struct region_origin){0})
-                          : 0;
+    uint32_t region =
+        session->regions
+            ? session->regions->resolve(session->regions->context, report->own_region,
+                                        report->leader_region, (struct region_origin){0})
+            : 0;
     uint64_t key =
         hash_mix(place_key(place)) + (uint64_t)region * MAX_EVENTS + (uint64_t)report->kind;
     if (hashmap_get(&session->sum_index, key) == NO_INDEX) {

@@ -1,8 +1,9 @@
 /* One run of the program with the agent in it: the environment it needs, and what it reports. */
 #pragma once
 
-#include "record/papi/agent/channel.h"
 #include "record/collector.h"
+#include "record/papi/agent/channel.h"
+#include "record/papi/coverage.h"
 
 struct event_sum {
     struct place place;
@@ -14,6 +15,7 @@ struct event_sum {
 struct session {
     struct event_source events;
     const struct region_lookup *regions;
+    struct coverage *coverage; /* NULL, or followed whenever the reports are */
     struct channel *channel;
     int channel_fd, agent_fd;
     VEC(struct event_sum) sums;

@@ -141,7 +141,8 @@ static void fold_counts(struct symboliser *symboliser)
         const struct function *function = &recording->code.functions.items[site->function];
         if (!function->bytes.count)
             site->place.offset = function->offset;
-        if (site->instructions || site->flops || site->read || site->written || site->unsized)
+        if (site->instructions || site->flops || site->read || site->written || site->unsized ||
+            site->uncounted_nanoseconds)
             tally_add(&folded, site);
     }
     tally_free(&recording->tally);

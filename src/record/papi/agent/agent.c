@@ -8,7 +8,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/perf_event.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -220,6 +219,13 @@ int agent_sigaction(const struct sigaction *action, struct sigaction *old)
     if (old)
         *old = before;
     return 0;
+}
+
+void agent_amend_event(struct perf_event_attr *attributes)
+{
+    for (int i = 0; i < MAX_EVENTS && attributes->config1; i++)
+        if (attributes->config1 == (uint64_t)channel->spec.replacements[i].from)
+            attributes->config1 = (uint64_t)channel->spec.replacements[i].to;
 }
 
 int agent_adopt_descriptor(int fd)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <linux/perf_event.h>
 #include <signal.h>
 #include <stdbool.h>
 
@@ -21,6 +22,8 @@ void agent_finish_process(bool for_exec);
 /* Undoes that, after an exec that failed. */
 void agent_resume(void);
 
+/* Makes the recipe's changes to an event that PAPI is about to open. */
+void agent_amend_event(struct perf_event_attr *attributes);
 /* Takes note of a descriptor that PAPI has just opened. Returns the one that PAPI is to use. */
 int agent_adopt_descriptor(int fd);
 /* Stands in for the ring buffer that PAPI wants to map. NULL if `fd` is no perf event. */

@@ -11,12 +11,21 @@
 #define EVENT_NAME_BYTES 192
 #define CHANNEL_SLOTS 32768U
 
+/*
+ * PAPI takes only the masks that libpfm has names for. The agent therefore changes the value of the
+ * extra register, `config1`, on its way from PAPI to the kernel.
+ */
+struct extra_replacement {
+    int64_t from, to;
+};
+
 struct event_set_spec {
     char
         relative[EVENT_NAME_BYTES]; /* the PMU to pose as if libpfm does not know this one, or "" */
     bool multiplexed;
     int count;
     char events[MAX_EVENTS][EVENT_NAME_BYTES];
+    struct extra_replacement replacements[MAX_EVENTS]; /* in any order; zeros where unused */
 };
 
 /* Other values of `event` are positions in the set. */

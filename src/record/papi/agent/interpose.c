@@ -99,10 +99,11 @@ VISIBLE long syscall(long number, ...)
     for (int i = 0; i < 6; i++)
         a[i] = va_arg(arguments, long);
     va_end(arguments);
+    bool opens_event = number == SYS_perf_event_open && agent_in_papi();
+    if (opens_event)
+        agent_amend_event((struct perf_event_attr *)a[0]); /* NOLINT(performance-no-int-to-ptr) */
     long result = NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
-    return number == SYS_perf_event_open && result >= 0 && agent_in_papi()
-               ? agent_adopt_descriptor((int)result)
-               : result;
+    return opens_event && result >= 0 ? agent_adopt_descriptor((int)result) : result;
 }
 
 static __typeof__(mmap) *next_mmap;

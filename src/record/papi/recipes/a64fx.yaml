@@ -12,4 +12,7 @@ events:
 - {name: "L1D_CACHE_REFILL", raw: 0x3, counts: L2_read, weight: 256}
 - {name: "L1D_CACHE_WB", raw: 0x15, counts: L2_written, weight: 256}
 - {name: "L2D_CACHE_REFILL", raw: 0x17, counts: DRAM_read, weight: 256}
+# A line that a prefetch and a demand both ask for is fetched once, but counted as two refills.
+- {name: "L2D_SWAP_DM", raw: 0x325, counts: DRAM_read, weight: -256}
+- {name: "L2D_CACHE_MIBMCH_PRF", raw: 0x326, counts: DRAM_read, weight: -256}
 - {name: "L2D_CACHE_WB", raw: 0x18, counts: DRAM_written, weight: 256}

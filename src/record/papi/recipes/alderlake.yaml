@@ -16,3 +16,6 @@ events:
 - {name: "L1D:REPLACEMENT", raw: 0x151, counts: L2_read}
 - {name: "L2_LINES_IN:ALL", raw: 0x1f25, counts: L3_read}
 - {name: "LONGEST_LAT_CACHE:MISS", raw: 0x412e, counts: DRAM_read}
+# The weights are those of vpdpbusd.
+- {name: "INT_VEC_RETIRED:VNNI_128", raw: 0x10e7, counts: flops, weight: 32, precision: int8, isa: sse}
+- {name: "INT_VEC_RETIRED:VNNI_256", raw: 0x20e7, counts: flops, weight: 64, precision: int8, isa: avx2}

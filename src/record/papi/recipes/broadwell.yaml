@@ -16,4 +16,7 @@ events:
 - {name: "L1D:REPLACEMENT", raw: 0x151, counts: L2_read}
 - {name: "L2_LINES_IN:ALL", raw: 0x7f1, counts: L3_read}
 - {name: "L2_TRANS:L2_WB", raw: 0x40f0, counts: L3_written}
-- {name: "OFFCORE_RESPONSE_0:ANY_DATA:ANY_RFO:L3_MISS", raw: 0x1b7, counts: DRAM_read, extra_register: true}
+# Data reads, ownership requests and their prefetches that miss L3, wherever the line comes from.
+# libpfm has no names for bits 22 to 25 of Intel's mask.
+- {name: "OFFCORE_RESPONSE_0:ANY_DATA:ANY_RFO:L3_MISS", raw: 0x1b7, counts: DRAM_read, extra_register: true,
+   replace_extra: {from: 0x3fbc0001b3, to: 0x3fbfc001b3}}

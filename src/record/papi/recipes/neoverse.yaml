@@ -1,7 +1,7 @@
 format: roofline-events/1
-name: Arm Neoverse V1, N2 and V2
-cpus: ["0x41-0xd40", "0x41-0xd49", "0x41-0xd4f"]
-pmus: [arm_v1, arm_n2, arm_v2]
+name: Arm Neoverse V1 to V3, N2 and N3, and Azure Cobalt 100
+cpus: ["0x41-0xd40", "0x41-0xd49", "0x41-0xd4f", "0x41-0xd83", "0x41-0xd84", "0x41-0xd8e", "0x6d-0xd49"]
+pmus: [arm_v1, arm_n2, arm_v2, arm_v3, arm_n3]
 relative: arm_n1
 events:
 # These count speculated operations too.

@@ -20,3 +20,11 @@ events:
 - {name: "L2_LINES_OUT:NON_SILENT", raw: 0x226, counts: L3_written}
 - {name: "OCR:READS_TO_CORE_DRAM", raw: 0x12a, counts: DRAM_read, extra_register: true}
 - {name: "OCR:WRITE_ESTIMATE_MEMORY", raw: 0x12a, counts: DRAM_written, extra_register: true}
+- {name: "FP_ARITH_INST_RETIRED2:SCALAR_HALF", raw: 0x1cf, counts: flops, weight: 1, precision: fp16, isa: scalar}
+- {name: "FP_ARITH_INST_RETIRED2:128B_PACKED_HALF", raw: 0x4cf, counts: flops, weight: 8, precision: fp16, isa: sse}
+- {name: "FP_ARITH_INST_RETIRED2:256B_PACKED_HALF", raw: 0x8cf, counts: flops, weight: 16, precision: fp16, isa: avx2}
+- {name: "FP_ARITH_INST_RETIRED2:512B_PACKED_HALF", raw: 0x10cf, counts: flops, weight: 32, precision: fp16, isa: avx512}
+# The weights are those of vpdpbusd. No event is listed for its 512-bit form.
+- {name: "INT_VEC_RETIRED:VNNI_128", raw: 0x10e7, counts: flops, weight: 32, precision: int8, isa: sse}
+- {name: "INT_VEC_RETIRED:VNNI_256", raw: 0x20e7, counts: flops, weight: 64, precision: int8, isa: avx2}
+# No event counts bf16 operations, and the one for AMX counts only busy cycles.

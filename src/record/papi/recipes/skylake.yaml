@@ -1,5 +1,5 @@
 format: roofline-events/1
-name: Intel Skylake, Cascade Lake and Cooper Lake Xeon
+name: Intel Skylake and Cascade Lake Xeon
 cpus: ["GenuineIntel-6-55"]
 pmus: [skx, clx]
 relative: skx
@@ -18,4 +18,7 @@ events:
 - {name: "L1D:REPLACEMENT", raw: 0x151, counts: L2_read}
 - {name: "L2_LINES_IN:ALL", raw: 0x1ff1, counts: L3_read}
 - {name: "L2_TRANS:L2_WB", raw: 0x40f0, counts: L3_written}
-- {name: "OFFCORE_RESPONSE_0:ANY_DATA:ANY_RFO:L3_MISS", raw: 0x1b7, counts: DRAM_read, extra_register: true}
+# Data reads, ownership requests and their prefetches that miss L3, wherever the line comes from.
+# libpfm's L3_MISS is the local socket alone, and it has a name for only one of three remote bits.
+- {name: "OFFCORE_RESPONSE_0:ANY_DATA:ANY_RFO:L3_MISS_LOCAL:L3_MISS_REMOTE_HOP1_DRAM", raw: 0x1b7, counts: DRAM_read, extra_register: true,
+   replace_extra: {from: 0x3f940005b3, to: 0x3fbc0005b3}}

@@ -4,6 +4,7 @@ cpus: ["AuthenticAMD-26-[0-467]?"]
 pmus: [amd64_fam1ah_zen5]
 relative: amd64_fam19h_zen3
 events:
+# With no type selected, this may include bf16. The check finds out.
 - {name: "RETIRED_SSE_AVX_FLOPS:ADD_SUB_FLOPS:MULT_FLOPS:DIV_FLOPS:MAC_FLOPS", raw: 0xf03, counts: flops}
 - {name: "LS_DISPATCH:LD_DISPATCH:LD_ST_DISPATCH", raw: 0x529, counts: loads}
 - {name: "LS_DISPATCH:STORE_DISPATCH:LD_ST_DISPATCH", raw: 0x629, counts: stores}

@@ -164,7 +164,7 @@ cross: $(BUILD)/aarch64/deps
 $(BUILD)/aarch64/deps: | $(INSTALLS)
 	.ci/unpack-libraries arm64 $@
 
-fuzz:
+fuzz: all
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZED) -fsanitize=fuzzer-no-link -Wno-pass-failed' $(BUILD)/fuzz/fuzzer
 	$(PYTHON) -B tests/fuzz/run.py $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ)
 

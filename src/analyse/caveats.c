@@ -12,7 +12,7 @@ static void warn_of_few_samples(int repeat, struct profile *profile)
         fmin(1.5 * SAMPLES_FOR_VERDICT / fmax((double)total->samples, 0.5), MAX_REPEATS_SUGGESTED);
     warnings_add(&profile->warnings, WARNING_FEW_SAMPLES,
                  "The run was too short to time its functions (%s in %s). %sGive it more work, "
-                 "or add --repeat %.0f.",
+                 "or add --repeat %.0f, which really runs it that often, with all that it writes.",
                  text_count(total->samples, "sample"), text_duration(total->seconds),
                  total->work.flops > 0
                      ? "The totals hold, and the whole program has a point, start-up included. "

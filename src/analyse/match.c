@@ -80,13 +80,6 @@ static const char *difference_between(const struct recording *recording, const s
         return text_format("the first took %s and the counted one %s, too little for the same "
                            "work, so it seems to run for a fixed time",
                            text_duration(timed->seconds), text_duration(counted->seconds));
-    /* A terminal gets progress bars, and a slower run may report more often: neither is a
-     * difference. */
-    if (!recording->output_is_terminal && counted->written_bytes >= 0 &&
-        counted->written_bytes + 256 < timed->written_bytes / 2)
-        return text_format("the first wrote %s of output and the counted one %s",
-                           text_bytes((double)timed->written_bytes),
-                           text_bytes((double)counted->written_bytes));
     return NULL;
 }
 

@@ -3,6 +3,8 @@
 #include "util/log.h"
 #include "util/text.h"
 
+#include <string.h>
+
 /* Typical of numerical code; docs/figures.md has the measurements. */
 #define COUNTING_SLOWDOWN 1.3
 #define MODELLING_SLOWDOWN 5.0
@@ -44,8 +46,7 @@ void announce_plan(const struct profiler *profiler)
         announce_single_run(profiler);
     else if (choice->backend == &papi_collector)
         log_note("%s will run %d times at native speed: its events take %d to fit the counters. "
-                 "Only the first run's output is shown, "
-                 "but each writes its files.",
+                 "They are all real, and each writes its files. Only the first run's output is shown.",
                  program, runs, choice->offer.passes);
     else if (options->repeat == 1)
         log_note("%s will run twice: to time it, then to count it, about %gx slower and with its "
@@ -53,7 +54,7 @@ void announce_plan(const struct profiler *profiler)
                  program, slowdown(profiler));
     else
         log_note(
-            "%s will run %d times, %d of them to time it. Only the first run's output is shown.",
+            "%s will run %d times, %d of them to time it. Those are real, and each writes its files. Only the first run's output is shown.",
             program, runs, options->repeat);
 }
 
@@ -66,4 +67,28 @@ double announce_run(const struct profiler *profiler, bool counted, double first_
             text_duration(first_seconds), text_duration(expected),
             slowdown(profiler) == MODELLING_SLOWDOWN ? "--no-cache-model or " : "");
     return expected;
+}
+
+static const char *quoted(const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
+    if (*word && !word[strspn(word, plain)])
+        return word;
+    const char *text = "";
+    for (size_t length; word[length = strcspn(word, "'")]; word += length + 1)
+        text = text_format("%s%.*s'\\''", text, (int)length, word);
+    return text_format("'%s%s'", text, word);
+}
+
+const char *announce_command(const struct profiler_options *options, const char *added)
+{
+    enum { MAX_BYTES = 400 };
+    const char *command = text_format("roofline profile %s", added);
+    for (char *const *word = options->own_words; word && *word; word++)
+        command = text_format("%s %s", command, quoted(*word));
+    command = text_format("%s --", command);
+    for (char *const *word = options->argv; *word; word++)
+        command = text_format("%s %s", command, quoted(*word));
+    /* A rank knows only its own part of the command, and --repeat cannot go with one run. */
+    return options->scratch || options->repeat > 1 || strlen(command) > MAX_BYTES ? text_format("add %s%s.", added, options->repeat > 1 ? " in place of --repeat" : "") : command;
 }

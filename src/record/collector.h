@@ -27,7 +27,10 @@ struct run {
     bool translated; /* the back end runs it instruction by instruction */
     bool traced;     /* and follows its addresses too */
 
-    /* Each is NULL unless a collector offers it. */
+    struct shield *shield; /* NULL unless a translated run follows a native one */
+ struct guard *guard; /* the shield's, in that translated run */
+
+ /* Each is NULL unless a collector offers it. */
     const struct region_lookup *regions;
     const struct event_source *events;
     const struct access_observer *observer;

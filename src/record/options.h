@@ -5,12 +5,16 @@
 
 struct profiler_options {
     char *const *argv;
+ char *const *own_words; /* roofline's own options, as they were given */
     const char *backend; /* "auto", "none", or a back end's name */
     int grouping;
     int repeat;          /* timing runs */
     const char *events;  /* a recipe for the counters, or NULL */
     const char *prepare; /* a shell command to run before each run, or NULL */
     bool single_run;
+    bool allow_network;      /* the translated run may talk to servers too */
+    int64_t copy_limit;      /* in bytes: of the earlier state that is kept, and of any one later copy */
+    bool allowed_status[256]; /* exit statuses besides 0 that mean that the program has done its work */
 
     const struct machine *caches; /* whose caches to model, or NULL for none */
     bool full_cache_model;
@@ -20,7 +24,7 @@ struct profiler_options {
 
     /* For one rank of several. */
     int ranks_on_node;
-    const char *scratch; /* the folder of scratch copies that they share */
+    const char *scratch; /* the scratch folder that they share */
 
     /* Called with the times so far, whose header is marked partial. May be NULL. */
     void (*save_progress)(const struct recording *so_far, void *context);

@@ -1,10 +1,14 @@
 #include "record/profiler.h"
 
+#include "arch/system_calls.h"
 #include "record/announce.h"
 #include "record/naming.h"
 
 #include "record/run/input.h"
 #include "record/run/interrupt.h"
+#include "record/run/last_output.h"
+#include "record/shield/scratch.h"
+#include "record/shield/shield.h"
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -24,13 +28,14 @@ struct job {
     const struct profiler_options *options;
     struct profiler *profiler;
     struct input *input; /* NULL if there is only one run */
-    int nowhere;         /* /dev/null */
+ struct shield *shield; /* NULL unless a translated run may follow a native one */
     int runs, passes_done;
     struct recording *recording;
     struct profile *profile;
     struct error *error;
     /* Of the run at hand. */
     struct run run;
+ const char *last_output; /* if it is not shown */
  double expected_seconds, saved_at, save_every;
 };
 
@@ -127,6 +132,35 @@ static void on_tick(void *context, double seconds)
         job->runs > 1 ? INFINITY : clock_seconds(); /* later runs add nothing until they end */
 }
 
+/* A benchmark's own status may be allowed, but every run must then end with the same one. */
+static bool has_failed(const struct job *job, const struct outcome *outcome)
+{
+    int status = outcome_status(outcome);
+    if (job->runs > 1 && job->recording->timings.count)
+        return status != outcome_status(&job->recording->timings.items[0].outcome);
+    return status && !job->options->allowed_status[status];
+}
+
+static void show_last_output(const struct job *job)
+{
+    if (!job->last_output || !*job->last_output)
+        return;
+    char *text = alloc_format("%s", job->last_output), *rest = text;
+    log_silence_notes(false);
+    log_note("The last output of run %d:", job->runs);
+    for (const char *line; (line = strsep(&rest, "\n")) && (rest || *line);)
+        log_note("  | %s", line);
+    free(text);
+}
+
+static void fail_later_run(struct job *job, int status, const char *how)
+{
+    const char *cause = job->run.guard ? shield_explain_failure(job->shield) : NULL;
+    show_last_output(job);
+    error_set(job->error, status ? status : STATUS_FAILED, "%s %s%s" KEPT " One run gives both: %s", how, cause ? cause : "", cause ? " " : "",
+              announce_command(job->options, "--single-run"));
+}
+
 static bool check_outcome(struct job *job, const struct outcome *outcome, bool has_counts)
 {
     const char *program = job->options->argv[0],
@@ -140,17 +174,17 @@ static bool check_outcome(struct job *job, const struct outcome *outcome, bool h
     }
     job->profiler->still_running = outcome->still_running;
     job->profile->exit_status = outcome->still_running ? ABSENT : status;
-    if (status && job->runs == 1) {
-        error_set(job->error, status, "%s %s%s. %s", program, outcome_describe(outcome),
-                  has_counts ? "" : ", so it was not run again", kept);
-    } else if (status) {
+    if (!has_failed(job, outcome))
+        return true;
+    if (job->runs == 1) {
+        error_set(job->error, status, "%s %s%s. %s%s", program, outcome_describe(outcome),
+                  has_counts ? "" : ", so it was not run again", kept,
+                  WIFEXITED(outcome->wait_status) ? text_format(" If that status is no failure, add --allow-status %d.", status) : "");
+    } else {
         job->profile->runs_match = RUNS_DIFFER;
-        error_set(job->error, status,
-                  "%s succeeded, but on run %d it %s. If it cannot run twice in a row, use "
-                  "--single-run or --prepare. " KEPT,
-                  program, job->runs, outcome_describe(outcome));
+        fail_later_run(job, status, text_format("%s succeeded, but on run %d it %s.", program, job->runs, outcome_describe(outcome)));
     }
-    return !status;
+    return false;
 }
 
 static void fall_back(struct job *job)
@@ -171,20 +205,40 @@ static enum run_result launch_once(struct job *job, bool timed, bool counted)
 {
     const struct choice *choice = &job->profiler->choice;
     const struct profiler_options *options = job->options;
-    int output = job->runs > 1 ? job->nowhere : -1; /* only the first run is seen */
+    int output = -1;
+    struct last_output *hidden = job->runs > 1 ? last_output_open(&output) : NULL;
     job->run = (struct run){options, job->recording,
                             {options->argv, -1, output, output, .start_after = options->start_after,
                              .duration = options->duration, .on_tick = on_tick, .tick_context = job},
-                            .timed = timed, .pass = job->passes_done, .result = RUN_FAILED};
-    if (profiler_prepare(options, job->error) &&
-        (!job->input || input_begin_run(job->input, &job->run.launch.input, job->error))) {
-        job->passes_done += counted;
+                            .timed = timed, .pass = job->passes_done, .shield = job->shield, .result = RUN_FAILED};
+    if ((hidden || job->runs == 1 || FAIL(job->error, "cannot hide its output: %s.", strerror(errno))) &&
+        (!job->input || input_begin_run(job->input, &job->run.launch.replacements, job->error)))
         registry_run(&job->run, counted ? choice->backend : NULL, choice->offer.state, job->error);
-    }
+    launch_drop_replacements(&job->run.launch);
+    job->last_output = hidden ? last_output_close(hidden) : NULL;
     if (job->input)
         input_end_run(job->input);
     log_progress_end();
     return job->run.result;
+}
+
+/* A program may notice an overlay, or a clock that is behind. Such a run changes nothing, so it can be made again. */
+static enum run_result launch_until_settled(struct job *job, bool timed, bool counted)
+{
+    if (!profiler_prepare(job->options, job->error)) {
+        job->run = (struct run){0};
+        return RUN_FAILED;
+    }
+    enum run_result result = launch_once(job, timed, counted);
+    const struct outcome *outcome = &job->run.timing.outcome;
+    if (result == RUN_COMPLETE && job->run.guard && !interrupt_signal() && has_failed(job, outcome) && shield_try_plainer(job->shield)) {
+        log_note("On run %d it %s. Trying once more, with the real clock and process ids.", job->runs, outcome_describe(outcome));
+        samples_free(&job->run.timing.samples);
+        tally_free(&job->recording->tally);
+        result = launch_once(job, timed, counted);
+    }
+    job->passes_done += counted;
+    return result;
 }
 
 /* Runs the program once: to time it, to make the back end's next pass, or both. */
@@ -195,10 +249,8 @@ static bool run_once(struct job *job, bool timed, bool counted)
     if (job->runs++ && recording->timings.count)
         job->expected_seconds =
             announce_run(job->profiler, counted, recording->timings.items[0].outcome.seconds);
-    enum run_result result = launch_once(job, timed, counted);
-    if (result == RUN_FAILED && job->runs > 1)
-        error_set(job->error, STATUS_FAILED, "run %d of %s failed: %s " KEPT, job->runs,
-                  job->options->argv[0], job->error->message);
+    enum run_result result = launch_until_settled(job, timed, counted);
+ if (result == RUN_FAILED && job->runs > 1) fail_later_run(job, STATUS_FAILED, text_format("run %d of %s failed: %s", job->runs, job->options->argv[0], job->error->message));
     /* One run's times and counts belong together, however it ended. */
     recording->complete =
         result == RUN_COMPLETE && timed && counted && job->profiler->choice.offer.passes == 1;
@@ -215,7 +267,8 @@ static bool run_once(struct job *job, bool timed, bool counted)
         error_set(job->error, STATUS_FAILED, "they do not see OpenCL kernels.");
         result = RUN_UNCOUNTED;
     }
-    if (ok && result == RUN_UNCOUNTED)
+    if (ok && job->run.guard) shield_add_warnings(job->shield, job->profile);
+ if (ok && result == RUN_UNCOUNTED)
         fall_back(job);
     return ok;
 }
@@ -239,6 +292,19 @@ static bool run_all(struct job *job, int only)
     return ok;
 }
 
+/* The counters' runs are native, but the translator may have to take over from them. */
+static bool raise_shield(struct job *job, int only)
+{
+    const struct collector *backend = job->profiler->choice.backend;
+    bool translates = backend == &translator_collector;
+    if (only <= 0)
+        scratch_sweep(NULL);
+    if (job->options->single_run || !backend || (!translates && (!job->input || !system_call_count)))
+        return true;
+    job->shield = shield_create(job->options, translates, job->error);
+    return job->shield;
+}
+
 bool profiler_gather(struct profiler *profiler, int only, struct recording *recording,
                      struct profile *profile, struct error *error)
 {
@@ -247,8 +313,7 @@ bool profiler_gather(struct profiler *profiler, int only, struct recording *reco
     const char *interval = getenv("ROOFLINE_SAVE_INTERVAL");
     struct job job = {options,
                       profiler,
-                      only == ALL_RUNS && !options->single_run ? input_create() : NULL,
-                      open("/dev/null", O_WRONLY | O_CLOEXEC),
+                      only == ALL_RUNS && !options->single_run ? input_create(true) : NULL,
                       .recording = recording,
                       .profile = profile,
                       .error = error,
@@ -264,13 +329,13 @@ bool profiler_gather(struct profiler *profiler, int only, struct recording *reco
     interrupt_install();
     if (only <= 0)
         announce_plan(profiler);
-    profile->partial = !run_all(&job, only);
+    profile->partial = !raise_shield(&job, only) || !run_all(&job, only);
     describe(&job, recording->timings.count ? recording->timings.items : &job.run.timing, profile);
     if (choice->backend && job.passes_done && (!profile->partial || recording->complete))
         choice->backend->describe(choice->offer.state, recording, profile);
     else
         tally_free(&recording->tally);
-    close(job.nowhere);
+    shield_destroy(job.shield);
     if (job.input)
         input_destroy(job.input);
     return recording->timings.count || only > 0;
@@ -288,7 +353,7 @@ bool profiler_see_program_out(struct profiler *profiler, struct error *error)
     TEMP_FAILURE_RETRY(waitpid(profiler->still_running, &outcome.wait_status, 0));
     if (options->end_program || interrupt_signal())
         interrupt_kill_descendants();
-    if (options->end_program || !outcome_status(&outcome))
+    if (options->end_program || !outcome_status(&outcome) || options->allowed_status[outcome_status(&outcome)])
         return true;
     error_set(error, outcome_status(&outcome), "%s %s, after its window", options->argv[0],
               outcome_describe(&outcome));

@@ -1,5 +1,7 @@
 #include "record/registry.h"
 
+#include "record/shield/shield.h"
+
 /* In the order in which they begin, so an offer is made before the collectors that may use it. */
 static const struct collector *const collectors[] = {
     &regions_collector, &opencl_collector, &papi_collector, &translator_collector, &time_collector};
@@ -28,9 +30,12 @@ void registry_run(struct run *run, const struct collector *backend, void *backen
     }
     while (follower < count && !active[follower].collector->follow)
         follower++;
-    ok = ok && follower < count &&
+    bool shielded = ok && run->shield;
+ ok = ok && (!shielded || shield_begin_run(run->shield, run, error)) && follower < count &&
          active[follower].collector->follow(active[follower].state, run, error);
-    run->result = ok ? RUN_COMPLETE : RUN_FAILED;
+    if (shielded)
+ shield_end_run(run->shield, run);
+ run->result = ok ? RUN_COMPLETE : RUN_FAILED;
     while (count-- > 0)
         if (active[count].collector->end)
             active[count].collector->end(active[count].state, run, error);

@@ -4,6 +4,7 @@
 #include "util/text.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -21,8 +22,16 @@ static enum module_kind kind_of(const char *path)
     return path[0] != '/' || text_matches_any(path, generated) ? MODULE_GENERATED : MODULE_FILE;
 }
 
+/* A file that an earlier run deleted too soon may still be had from a later one. */
+static void hold_open(struct module *module, uint32_t index, const char *host)
+{
+    if (module->kind == MODULE_FILE && module->fd < 0 && index < MAX_HELD_OPEN && file_is_regular(host))
+        module->fd = open(host, O_RDONLY | O_CLOEXEC);
+}
+
 uint32_t modules_find(struct modules *modules, const char *path, pid_t pid)
 {
+    char in_view[PATH_MAX], host[PATH_MAX];
     if (text_starts_with(path, "/memfd:" PROFILER_FILE_NAME))
         path = PROFILER_MODULE;
     struct module module = {kind_of(path), NULL, 0, -1};
@@ -32,15 +41,21 @@ uint32_t modules_find(struct modules *modules, const char *path, pid_t pid)
     }
     module.path =
         text_slice(path, strlen(path) - (text_ends_with(path, DELETED) ? strlen(DELETED) : 0));
+    snprintf(host, sizeof host, "%s", module.path);
+    if (module.kind == MODULE_FILE && modules->finder.find) {
+        snprintf(in_view, sizeof in_view, "%s", module.path);
+        modules->finder.find(modules->finder.context, in_view, host);
+        module.path = text_intern(in_view);
+    }
     uint64_t key = hash_mix((uintptr_t)module.path) + (uint64_t)module.pid;
     uint32_t index = hashmap_get(&modules->by_name, key);
-    if (index != NO_INDEX)
-        return index;
+    if (index != NO_INDEX) {
+ hold_open(&modules->list.items[index], index, host);
+ return index;
+}
     if (modules->list.count >= MAX_MODULES && module.kind != MODULE_SYSTEM)
         return modules_find(modules, UNKNOWN_MODULE, 0);
-    if (module.kind == MODULE_FILE && modules->list.count < MAX_HELD_OPEN &&
-        file_is_regular(module.path))
-        module.fd = open(module.path, O_RDONLY | O_CLOEXEC);
+    hold_open(&module, (uint32_t)modules->list.count, host);
     hashmap_put(&modules->by_name, key, (uint32_t)modules->list.count);
     VEC_PUSH(modules->list, module);
     return (uint32_t)modules->list.count - 1;

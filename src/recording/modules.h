@@ -30,7 +30,15 @@ struct module {
     bool is_program; /* the file that the command names, once symbolised */
 };
 
+/* For a run with a view of the file system of its own: turns a mapping's path into that of the
+ * view, and says where we can open it. Both have room for PATH_MAX bytes. */
+struct module_finder {
+    void (*find)(void *context, char *path, char *host);
+    void *context;
+};
+
 struct modules {
+    struct module_finder finder; /* all zeros for the real file system */
     VEC(struct module) list;
     struct hashmap by_name;
 };

@@ -32,7 +32,7 @@ bool runner_open(struct runner *runner, struct error *error)
 {
     const struct problem *problem = &runner->journal->problem;
     interrupt_install();
-    runner->input = isatty(STDIN_FILENO) ? NULL : input_create();
+    runner->input = input_create(!isatty(STDIN_FILENO));
     runner->nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
     runner->by = problem->by;
     runner->reference = (struct reference){&problem->grid, problem->tolerance, !problem->check};
@@ -52,8 +52,7 @@ bool runner_open(struct runner *runner, struct error *error)
 
 void runner_close(struct runner *runner)
 {
-    if (runner->input)
-        input_destroy(runner->input);
+    if (runner->input) input_destroy(runner->input);
     const int files[] = {runner->nothing, runner->machine};
     ARRAY_EACH (file, files)
         if (*file > 0)
@@ -144,10 +143,9 @@ static bool run_program(const struct attempt *attempt, struct step *step, string
     VEC_EACH (word, command)
         VEC_PUSH(prefix, *word);
     VEC_FREE(command);
-    if (ok && (!runner->input || input_begin_run(runner->input, &step->input, attempt->error))) {
+    if (ok && input_begin_run(runner->input, &step->replacements, attempt->error)) {
         ok = take_step(attempt, step, prefix, "the program");
-        if (runner->input)
-            input_end_run(runner->input);
+        input_end_run(runner->input);
     } else {
         ok = false;
         VEC_FREE(prefix);

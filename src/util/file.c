@@ -192,6 +192,13 @@ bool file_make_directories(const char *path)
     return !mkdir(path, 0700) || errno == EEXIST;
 }
 
+void file_close(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
 int file_open_scratch(void)
 {
     const char *chosen = getenv("TMPDIR");

@@ -25,6 +25,8 @@ bool file_read_start(const char *path, char *text, size_t size);
 /* The first line of a small system file, or NULL. */
 const char *file_first_line(const char *path);
 
+/* Closes `*fd` unless it is -1, which it then becomes. */
+void file_close(int *fd);
 bool file_write_all(int fd, const void *bytes, size_t length);
 /* Writes under a temporary name and renames. Devices and pipes are written directly. */
 bool file_replace(const char *path, const struct buffer *content, struct error *error);

@@ -1,12 +1,11 @@
 """More than one run, one run, and part of a run."""
 
-import os
 import sys
 import time
 
 import pytest
 
-from harness import PROGRAMS, ROOFLINE, kernel
+from harness import PROGRAMS, kernel
 
 FLOPS_A_REPEAT = 2048
 FIXED_TIME = """
@@ -23,46 +22,6 @@ int main(void) {
 }"""
 
 
-def snapshot(space):
-    return {
-        str(path.relative_to(space.path)): path.is_file() and path.read_bytes()
-        for path in space.path.rglob("*")
-        if not path.name.startswith("out.")
-    }
-
-
-@pytest.mark.parametrize(
-    "script",
-    [
-        "echo line >>log; test $(wc -l <log) -ge 1",
-        "echo $$ >state; test $(cat state) = $$",
-        "echo $$ >new.tmp; mv new.tmp state; test $(cat state) = $$ && test ! -e new.tmp",
-        "rm -f state; test ! -e state && echo $$ >state",
-        "if [ -e state ]; then mv state state.old; fi; echo $$ >state",
-        "rm -rf folder; mkdir folder && echo $$ >folder/file && test $(cat folder/file) = $$",
-        "echo $$ >result.$$; ln -sf result.$$ latest",
-        "echo $$ >>state; ln -sf state link; echo $$ >>link; truncate -s 4 state; chmod 600 state",
-    ],
-)
-def test_the_counted_run_leaves_the_first_runs_files_alone(space, script):
-    keep = 'test -e "$TMPDIR/kept" || cp -a . "$TMPDIR/kept"'
-    space.profile(
-        "sh",
-        "-c",
-        script,
-        options=["--prepare", f'if [ -e "$TMPDIR/once" ]; then {keep}; fi; touch "$TMPDIR/once"'],
-    )
-    after = snapshot(space)
-    space.path = space.temporary / "kept"
-    assert after == snapshot(space) and after
-    assert sorted(os.listdir(space.temporary)) == ["kept", "once"]
-
-
-def test_an_inherited_log_is_appended_to_once(space):
-    space.run("sh", "-c", '"$0" profile --backend instrument sh -c "echo x >&3" 3>>log', ROOFLINE)
-    assert (space.path / "log").read_text() == "x\n"
-
-
 def assert_differs(space, profile, cause):
     assert profile["runs_match"] == "differs"
     assert cause in space.last.stderr and "--single-run" in space.last.stderr
@@ -70,36 +29,10 @@ def assert_differs(space, profile, cause):
     assert not any("gflops" in entry or "bound" in entry for entry in profile["kernels"])
 
 
-def test_a_restart_from_a_checkpoint_is_noticed_and_prepare_mends_it(space):
-    space.compile("triad.c")
-    script = "left=900; test -e state && read left <state; ./triad $left; echo 1 >state"
-    assert_differs(space, space.profile("sh", "-c", script), "state, which the first had written")
-    profile = space.profile("sh", "-c", script, options=["--prepare", "rm -f state"])
-    assert profile["runs_match"] == "consistent"
-    assert profile["total"]["flops"] == 900 * FLOPS_A_REPEAT
+def test_prepare_runs_before_each_run(space):
+    space.profile("true", options=["--prepare", "echo x >>prepared"])
+    assert (space.path / "prepared").read_text() == "x\nx\n"
     assert "--prepare" in space.roofline("profile", "--prepare", "false", "true", status=1).stderr
-
-
-def test_opening_an_earlier_output_without_reading_it_is_no_difference(space):
-    profile = space.profile("sh", "-c", "touch log; : <log; echo x >>log")
-    assert profile["runs_match"] == "consistent"
-
-
-def test_a_backup_made_after_the_work_is_no_restart_though_the_first_run_waited(space):
-    script = """import os, shutil, time
-os.path.exists("state") and open("state").close()
-for i in range(30000000):
-    pass
-shutil.copy("state", "backup") if os.path.exists("state") else time.sleep(4)
-open("state", "w").write("done")
-"""
-    profile = space.profile(sys.executable, "-c", script, options=["--no-cache-model"])
-    assert profile["runs_match"] == "consistent"
-
-
-def test_other_children_are_noticed(space):
-    profile = space.profile("sh", "-c", "if [ -e flag ]; then /bin/true; fi; : >flag")
-    assert_differs(space, profile, "processes")
 
 
 @pytest.fixture

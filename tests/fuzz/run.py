@@ -1,6 +1,7 @@
 """`make fuzz`: runs each target for some seconds. $FUZZ_SEEDS names a folder of more inputs."""
 
 import os
+import random
 import shutil
 import sqlite3
 import subprocess
@@ -8,6 +9,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+FILE_OPERATIONS = "file-operations"
 ERT = """{"empirical": {"gflops": {"data": [["GFLOPs", 355.8]]},
 "gbytes": {"data": [["L1", 1800], ["DRAM", 83]]}}, "spec": {"gflops": {"data": [["GFLOPs", 460]]},
 "gbytes": {"data": [["DRAM", 102]]}}}"""
@@ -63,7 +65,17 @@ VACUUM;
 """
 
 
+def try_file_operations(build, seconds):
+    """No parser, but the whole of `profile`, so it takes the ordinary build and new seeds."""
+    script = ROOT / "tests/e2e/file_operations.py"
+    command = [sys.executable, "-B", script, seconds, str(random.randrange(10**9))]
+    environment = {**os.environ, "ROOFLINE_BUILD": str(build.parent)}
+    return subprocess.run(command, env=environment).returncode != 0
+
+
 def fuzz(build, target, seconds):
+    if target == FILE_OPERATIONS:
+        return try_file_operations(build, seconds)
     corpus = build / "corpus" / target
     corpus.mkdir(parents=True, exist_ok=True)
     patterns, texts = SEEDS[target]
@@ -94,4 +106,5 @@ def fuzz(build, target, seconds):
 
 if __name__ == "__main__":
     build, seconds, *targets = sys.argv[1:]
-    sys.exit(sum(fuzz(Path(build).resolve(), target, seconds) for target in targets or SEEDS))
+    targets = targets or [*SEEDS, FILE_OPERATIONS]
+    sys.exit(sum(fuzz(Path(build).resolve(), target, seconds) for target in targets))

@@ -3,7 +3,8 @@
 #include "record/mpi/exchange.h"
 #include "record/run/input.h"
 #include "record/run/interrupt.h"
-#include "record/run/shadow.h"
+#include "record/shield/scratch.h"
+#include "record/shield/shield.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/log.h"
@@ -104,8 +105,8 @@ bool job_join(struct profiler *profiler, const struct rank *rank, const char *pa
     if (*merged && finished < (size_t)rank->count)
         warnings_add(&profile->warnings, WARNING_RANKS_UNFINISHED,
                      "Only %zu of %d ranks had finished.", finished, rank->count);
-    shadow_clean_up(folder);
-    return *merged;
+    node_remove_all(folder);
+ return *merged;
 }
 
 static bool launch_ranks(string_list command, const struct profiler_options *options,
@@ -122,10 +123,11 @@ static bool launch_ranks(string_list command, const struct profiler_options *opt
         VEC_PUSH(argv, *word);
     VEC_PUSH(argv, NULL);
     struct launch launch = {(char *const *)argv.items, -1, -1, .errors = -1};
-    bool ok = profiler_prepare(options, error) && input_begin_run(input, &launch.input, error);
-    shadow_stamp(folder, run ? SHADOW_EARLIER_END : SHADOW_EARLIER_START);
+    bool ok = profiler_prepare(options, error) && input_begin_run(input, &launch.replacements, error);
+    shield_announce_launch(folder);
     ok = ok && launch_run(&launch, outcome, error);
-    input_end_run(input);
+    launch_drop_replacements(&launch);
+ input_end_run(input);
     VEC_FREE(argv);
     return ok;
 }
@@ -134,7 +136,7 @@ static bool drive_runs(string_list *command, const struct profiler_options *opti
                        const char *folder, struct recording *recording, struct profile *profile,
                        struct error *error)
 {
-    struct input *input = input_create();
+    struct input *input = input_create(true);
     int64_t ranks = 0;
     bool ok = true;
     for (int run = 0; ok && (!run || run < profile->method.runs); run++) {
@@ -166,10 +168,11 @@ bool job_drive(const char *launcher, char *const *own_options,
                struct recording *recording, struct profile *profile, struct error *error)
 {
     char self[PATH_MAX];
-    const char *folder = shadow_make_directory(parent);
-    if (!folder || !realpath("/proc/self/exe", self))
-        return FAIL(error, "cannot make a folder in %s, where the ranks meet: %s", parent,
-                    strerror(errno));
+    struct scratch scratch;
+ if (!realpath("/proc/self/exe", self)) return FAIL(error, "cannot find roofline's own file: %s", strerror(errno));
+ scratch_sweep(parent);
+ if (!scratch_create(&scratch, parent, error)) return false;
+ const char *folder = scratch.path;
     const char *const start[] = {"sh", "-c", text_format("exec %s \"$@\"", launcher),
                                  "sh", self, "profile"};
     string_list command = {0};
@@ -187,7 +190,7 @@ bool job_drive(const char *launcher, char *const *own_options,
     profile->method.timing_runs = (int64_t)recording->timings.count;
     profile->method.counted_run_seconds =
         recording->counted_runs.count ? recording->counted_runs.items[0].seconds : NAN;
-    shadow_clean_up(folder);
+    scratch_close(&scratch);
     VEC_FREE(command);
     return recording->timings.count;
 }

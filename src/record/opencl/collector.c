@@ -90,9 +90,10 @@ static bool begin(void **state, struct run *run, struct error *error)
     watch->channel->cpu_fallback = run->translated && !run->timed;
     watch->channel->traces = run->traced;
     watch->channel->reserved = 1;
-    watch->channel->from = clock_seconds() + launch->start_after;
+    /* Without a window there is no start: a second run's clock is that of the first. */
+ watch->channel->from = launch->start_after > 0 ? clock_seconds() + launch->start_after : 0;
     watch->channel->until =
-        launch->duration > 0 ? watch->channel->from + launch->duration : INFINITY;
+        launch->duration > 0 ? clock_seconds() + launch->start_after + launch->duration : INFINITY;
     /* The last layer of the list is the one nearest to the program. */
     const char *others = getenv("OPENCL_LAYERS");
     launch_set_variable(launch, "OPENCL_LAYERS",

@@ -21,6 +21,9 @@ struct markers {
     int fd;
     struct hashmap record_by_tid;
     uint32_t records_seen;
+ /* The time to take off, by `current`. Only `discount` touches these during the run. */
+ number_list discounts;
+ struct hashmap discount_index;
 };
 
 /* The program can write anything here, so every number is brought into range. */
@@ -116,6 +119,28 @@ static struct region_origin origin_of(void *markers, pid_t pid, pid_t tid,
                    : inherited;
 }
 
+static void discount(void *context, pid_t tid, double seconds)
+{
+    struct markers *markers = context;
+    for (uint32_t at = 0; at < records(markers); at++) {
+        const struct roofline_thread_ *record = &markers->file->thread[at];
+        for (uint32_t node = record->tid == tid ? record->current % ROOFLINE_NODES_ : 0; node; node = parent_of(record, node)) {
+            uint64_t key = at * ROOFLINE_NODES_ + node;
+            if (hashmap_get(&markers->discount_index, key) == NO_INDEX) {
+                hashmap_put(&markers->discount_index, key, (uint32_t)markers->discounts.count);
+                VEC_GROW(markers->discounts, 1);
+            }
+            markers->discounts.items[hashmap_get(&markers->discount_index, key)] += seconds;
+        }
+    }
+}
+
+static double discount_of(const struct markers *markers, const struct roofline_thread_ *record, uint32_t node)
+{
+    uint32_t index = hashmap_get(&markers->discount_index, (uint64_t)(record - markers->file->thread) * ROOFLINE_NODES_ + node);
+    return index == NO_INDEX ? 0 : markers->discounts.items[index];
+}
+
 /* One thread's time in one region. */
 struct stay {
     const char *name;
@@ -145,7 +170,7 @@ static void add_stays(struct markers *markers, const struct roofline_thread_ *re
             VEC_PUSH(*stays, (struct stay){name, .first = (double)node->first_entered * 1e-9});
         double entered = (double)node->entered * 1e-9,
                elapsed = (double)node->elapsed * 1e-9 + (open ? clock_seconds() - entered : 0);
-        stays->items[own].seconds += elapsed;
+        stays->items[own].seconds += fmax(elapsed - discount_of(markers, record, at), 0);
         stays->items[own].last = fmax(stays->items[own].last,
                                       fmax(entered, (double)node->first_entered * 1e-9 + elapsed));
     }
@@ -195,7 +220,7 @@ static bool begin(void **state, struct run *run, struct error *error)
     if (run->launch.start_after > 0 || run->launch.duration > 0)
         return true;
     struct markers *markers = *state = alloc_zeroed(1, sizeof *markers);
-    *markers = (struct markers){{markers, ROOFLINE_ANNOUNCE_, in_use, resolve, of_thread, origin_of},
+    *markers = (struct markers){{markers, ROOFLINE_ANNOUNCE_, in_use, resolve, of_thread, origin_of, discount},
                                 &run->recording->regions};
     markers->file = file_share_memory("roofline-regions", sizeof *markers->file, &markers->fd);
     /* `ulimit -f` can forbid so large a file. That matters only if regions were asked for. */
@@ -221,6 +246,8 @@ static void end(void *state, struct run *run, struct error *error)
     if (markers->fd >= 0)
         close(markers->fd);
     hashmap_free(&markers->record_by_tid);
+ hashmap_free(&markers->discount_index);
+ VEC_FREE(markers->discounts);
     free(markers);
 }
 

@@ -1,6 +1,6 @@
 #include "record/run/launch.h"
 
-#include "record/run/input.h"
+
 #include "record/run/interrupt.h"
 #include "util/clock.h"
 #include "util/file.h"
@@ -74,6 +74,13 @@ void launch_set_variable(struct launch *launch, const char *name, const char *va
     launch->variables[used] = text_format("%s=%s", name, value);
 }
 
+void launch_drop_replacements(struct launch *launch)
+{
+ VEC_EACH (replacement, launch->replacements)
+ close(replacement->ours);
+ VEC_FREE(launch->replacements);
+}
+
 const char *launch_path_to(int fd)
 {
     return text_format("/proc/%d/fd/%d", getpid(), fd);
@@ -84,15 +91,9 @@ static bool redirect(int from, int to)
     return from < 0 || dup2(from, to) >= 0;
 }
 
-/* A run that is not seen must not write to a file that the shell opened, as with 3>>log, either. */
-static void silence_other_outputs(int nowhere)
+static bool take_step(struct child_step step)
 {
-    enum { SHELL_DESCRIPTORS = 256 };
-    struct stat info;
-    for (int fd = STDERR_FILENO + 1; fd < SHELL_DESCRIPTORS; fd++)
-        if (!fcntl(fd, F_GETFD) && (fcntl(fd, F_GETFL) & O_ACCMODE) == O_WRONLY &&
-            !fstat(fd, &info) && S_ISREG(info.st_mode))
-            dup2(nowhere, fd);
+ return !step.run || step.run(step.context);
 }
 
 static _Noreturn void become_program(const struct launch *launch, int gate, int report)
@@ -104,14 +105,14 @@ static _Noreturn void become_program(const struct launch *launch, int gate, int 
         _exit(STATUS_FAILED);
     for (const char *const *variable = launch->variables; *variable; variable++)
         putenv((char *)*variable);
-    if (launch->output > STDERR_FILENO)
-        silence_other_outputs(launch->output);
+    VEC_EACH (replacement, launch->replacements)
+ dup2(replacement->ours, replacement->theirs);
     failure.at_exec = redirect(launch->input, STDIN_FILENO) &&
                       redirect(launch->output, STDOUT_FILENO) &&
                       redirect(launch->errors, STDERR_FILENO) &&
-                      (!launch->in_child || launch->in_child(launch->context));
+                      take_step(launch->enter_shield) && take_step(launch->prepare);
     if (failure.at_exec)
-        execvp(launch->argv[0], launch->argv);
+        execvp(launch->executable ? launch->executable : launch->argv[0], launch->argv);
     failure.cause = errno;
     file_write_all(report, &failure, sizeof failure);
     _exit(STATUS_NOT_FOUND);
@@ -144,7 +145,7 @@ static int64_t written_by_children(void)
         return -1;
     const char *all = strstr(process, "wchar:"), *own = strstr(thread, "wchar:");
     return all && own ? strtoll(all + strlen("wchar:"), NULL, 10) -
-                            strtoll(own + strlen("wchar:"), NULL, 10) - input_relayed_bytes()
+                            strtoll(own + strlen("wchar:"), NULL, 10) 
                       : -1;
 }
 
@@ -158,9 +159,17 @@ void launch_release(struct child *child)
          clock_gettime(CLOCK_REALTIME_COARSE, &now))
         usleep(500);
     child->start = clock_seconds();
+ if (child->launch->lineage) child->launch->lineage->started = child->start;
+ launch_note_birth(child, 0, child->pid);
     child->window_start = child->launch->start_after > 0 ? 0 : child->start;
     file_write_all(child->gate, "", 1);
     close(child->gate);
+}
+
+void launch_note_birth(const struct child *child, pid_t parent, pid_t tid)
+{
+ if (child->launch->lineage)
+ VEC_PUSH(child->launch->lineage->births, (struct birth){parent, tid});
 }
 
 void launch_abandon(struct child *child)

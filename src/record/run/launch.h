@@ -10,21 +10,47 @@
 /* How often, at least, those who follow a program call launch_tick while it is sampled. */
 #define LAUNCH_TICK_SECONDS 0.05
 
+/* One of our descriptors, which the program is to have under another number. */
+struct replacement {
+    int ours, theirs;
+};
+
+typedef VEC(struct replacement) replacement_list;
+
+/* Runs in the child just before exec. False leaves the cause in errno. */
+struct child_step {
+    bool (*run)(void *context);
+    void *context;
+};
+
+struct birth {
+    pid_t parent, child;
+};
+
+/* Which thread started which, in order. The program's first process has the parent 0. */
+struct lineage {
+    double started; /* the time from which its samples count */
+    VEC(struct birth) births;
+};
+
 struct launch {
     char *const *argv;
     int input, output, errors; /* descriptors to give it, or -1 for our own */
-    /* Runs in the child just before exec. False leaves the cause in errno. */
-    bool (*in_child)(void *context);
-    void *context;
+    replacement_list replacements; /* later ones override earlier ones */
+ struct child_step enter_shield, prepare;
+ const char *executable; /* the file to run, if not the one that argv names */
     const char *variables[8];     /* NAME=VALUE, added to its environment */
     
     double start_after, duration; /* the window of the run that is profiled; 0 for no limit */
     /* Called now and then with the seconds since it started. May be NULL. */
     void (*on_tick)(void *context, double seconds);
     void *tick_context;
+ struct lineage *lineage; /* to be filled, or NULL */
 };
 
 void launch_set_variable(struct launch *launch, const char *name, const char *value);
+/* Closes our ends of them. */
+void launch_drop_replacements(struct launch *launch);
 /* A path by which the program can open one of our descriptors. */
 const char *launch_path_to(int fd);
 
@@ -46,6 +72,8 @@ bool launch_find_program(const char *name, const char **path, struct error *erro
 /* The child waits before its exec until launch_release, so that it can be attached to. */
 bool launch_fork(const struct launch *launch, struct child *child, struct error *error);
 void launch_release(struct child *child);
+/* For those who follow it: a thread has started another, or a process. */
+void launch_note_birth(const struct child *child, pid_t parent, pid_t tid);
 /* Kills a child that was not released. */
 void launch_abandon(struct child *child);
 /* Says where the run stands, and lets the launch's owner do its periodic work. */

@@ -32,7 +32,7 @@ struct perf_record {
             uint64_t start, length, offset; /* then the path */
         } map;
         struct {
-            uint32_t pid, parent_pid, tid;
+            uint32_t pid, parent_pid, tid, parent_tid;
         } task;
         struct {
             uint64_t event, count;

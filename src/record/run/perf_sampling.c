@@ -131,6 +131,7 @@ static void on_fork(struct perf_sampling *perf, const struct perf_record *record
     perf->fine.seconds_left =
         fmin(perf->fine.seconds_left + FINE_SECONDS_A_THREAD, MAX_FINE_SECONDS);
     perf->target.timing->outcome.threads++;
+ launch_note_birth(perf->target.child, (pid_t)record->task.parent_tid, (pid_t)record->task.tid);
     task_of(perf, record->task.pid)->threads++;
     if (record->task.pid == record->task.parent_pid)
         return;

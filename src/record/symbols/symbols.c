@@ -35,11 +35,11 @@ void symbols_close(struct symbols *symbols)
 }
 
 /* JITs list their code in /tmp/perf-PID.map, as lines of "START SIZE NAME" in hexadecimal. */
-static void read_perf_map(struct module_symbols *own, pid_t pid)
+static void read_perf_map(struct module_symbols *own, const struct module *module)
 {
     struct buffer text;
     struct error ignored;
-    const char *path = text_format("/tmp/perf-%d.map", pid);
+    const char *path = module->fd >= 0 ? text_format("/proc/self/fd/%d", module->fd) : text_format("/tmp/perf-%d.map", module->pid);
     if (!file_is_regular(path) || !file_read(path, (size_t)1 << 30, &text, &ignored))
         return;
     char *rest = text.bytes;
@@ -66,7 +66,7 @@ static struct module_symbols *opened(struct symbols *symbols, uint32_t index)
         own->image =
             image_open(module->path, module->fd < 0 ? -1 : fcntl(module->fd, F_DUPFD_CLOEXEC, 0));
     if (module->kind == MODULE_GENERATED)
-        read_perf_map(own, module->pid);
+        read_perf_map(own, module);
     own->identity = own->image ? image_identity(own->image) : 0;
     own->identity = own->identity ? own->identity : name_key(module->path);
     own->opened = true;

@@ -104,8 +104,10 @@ static void on_stop(struct watch *watch, pid_t tid, int status)
         sampling_begin(&watch->sampled, &thread->sampling, tid);
     if (event == PTRACE_EVENT_EXIT && watch->in_program && watch->phase == WINDOW_INSIDE)
         sampling_end(&watch->sampled, &thread->sampling, tid);
-    thread->started = true;
-    thread->exiting = event == PTRACE_EVENT_EXIT;
+    if (event == PTRACE_EVENT_CLONE || event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK)
+ launch_note_birth(watch->child, tid, trace_event_thread(tid));
+ thread->started = true;
+ thread->exiting = event == PTRACE_EVENT_EXIT;
     if (trace_is_group_stop(status))
         trace_request(PTRACE_LISTEN, tid, 0);
     else if (event == PTRACE_EVENT_STOP && asked)

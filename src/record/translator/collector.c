@@ -4,8 +4,7 @@
 #include "record/run/trace.h"
 #include "util/text.h"
 
-#include <errno.h>
-#include <string.h>
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -37,32 +36,6 @@ static enum readiness open_translator(const struct counting_request *request,
     return READY;
 }
 
-static bool run_shadowed(const struct translator *translator, const struct launch *launch,
-                         struct counted_run *run, const struct timing *first, struct error *error)
-{
-    const char *shared = translator->options->scratch;
-    struct outcome earlier = first ? first->outcome : (struct outcome){0};
-    struct shadow shadow =
-        shared ? shadow_shared(shared)
-               : (struct shadow){shadow_make_directory(NULL), earlier.started, earlier.ended,
-                                 earlier.user_seconds + earlier.system_seconds};
-    if (!shadow.directory)
-        return FAIL(error, "cannot make a folder for scratch copies: %s. Set TMPDIR.",
-                    strerror(errno));
-    run->shadow = &shadow;
-    bool ok = tracer_run(launch, run, error);
-    run->shadow = NULL;
-    shadow_finish(&shadow);
-    run->timing->outcome.read_back = shadow.read_back;
-    if (!shared)
-        shadow_clean_up(shadow.directory);
-    return ok &&
-           (!shadow.uncopied ||
-            FAIL(error,
-                 "no scratch copy of %s could be made. Set TMPDIR to a place with room for it.",
-                 shadow.uncopied));
-}
-
 static bool follow(void *state, struct run *run, struct error *error)
 {
     struct translator *translator = state;
@@ -75,15 +48,13 @@ static bool follow(void *state, struct run *run, struct error *error)
                               &run->timing,
                               run->timed,
                               .traces_scalars = options->full_cache_model,
-                              .regions = run->regions,
+                              .regions = run->regions, .guard = run->guard,
                               .counts_regions = run->regions && !recording->regions.lack_counts};
     if (run->traced)
         counted.caches = cache_model_create(&(struct cache_settings){
             options->caches, options->full_cache_model, options->ranks_on_node});
     counted.observer = counted.caches ? run->observer : NULL;
-    bool ok = run->timed
-                  ? tracer_run(&run->launch, &counted, error)
-                  : run_shadowed(translator, &run->launch, &counted, recording->timings.items, error);
+    bool ok = tracer_run(&run->launch, &counted, error);
     for (int level = LEVEL_L2; counted.caches && level < LEVEL_COUNT; level++)
         translator->modelled[level] = cache_model_has_level(counted.caches, level);
     if (counted.caches)

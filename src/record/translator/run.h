@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/collector.h"
-#include "record/run/shadow.h"
+#include "record/shield/guard.h"
 #include "record/translator/cache/model.h"
 
 struct counted_run {
@@ -16,5 +16,5 @@ struct counted_run {
     bool counts_regions; /* the counts are to be divided among regions */
     const struct access_observer *observer; /* NULL if there is none */
     double replay_seconds;
-    struct shadow *shadow; /* NULL if the program may change its files */
+    struct guard *guard; /* NULL if what the program does is to be real */
 };

@@ -1,16 +1,15 @@
 #include "record/translator/syscalls.h"
 
-#include "record/translator/paths.h"
+#include "record/run/seccomp.h"
+
 #include "record/run/trace.h"
 
 #include <asm/prctl.h>
 #include <errno.h>
-#include <linux/audit.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
+
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
+
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -20,56 +19,29 @@ static const unsigned watched[] = {SYS_munmap,     SYS_mprotect, SYS_pkey_mprote
                                    SYS_mremap,     SYS_shmdt,    SYS_rt_sigreturn,
                                    SYS_arch_prctl, SYS_rseq,     SYS_prctl};
 
-typedef VEC(struct sock_filter) program;
-
-static void load(program *filter, size_t field)
-{
-    VEC_PUSH(*filter, (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, (uint32_t)field));
-}
-
-static void return_if(program *filter, unsigned test, uint32_t value, bool holds, uint32_t action)
-{
-    VEC_PUSH(*filter, (struct sock_filter)BPF_JUMP(BPF_JMP | test | BPF_K, value, !holds, holds));
-    VEC_PUSH(*filter, (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, action));
-}
-
-/* Traces one call only when it has a flag. The call's number must be loaded, and is again after. */
-static void trace_if_flag(program *filter, uint32_t call, size_t argument, uint32_t flag)
-{
-    enum { TO_SKIP = 4 };
-    VEC_PUSH(*filter, (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, TO_SKIP));
-    load(filter, offsetof(struct seccomp_data, args) + argument * sizeof(uint64_t));
-    return_if(filter, BPF_JSET, flag, true, SECCOMP_RET_TRACE);
-    load(filter, offsetof(struct seccomp_data, nr));
-}
-
-bool syscalls_install_filter(bool with_paths)
+/* The arena has one address in every process, so the filter can tell translated code by where a call comes from. */
+bool syscalls_install_filter(const struct guard *guard)
 {
     _Static_assert((uint32_t)ARENA_ADDRESS == 0, "the low half of an address is its offset");
-    const size_t address = offsetof(struct seccomp_data, instruction_pointer);
-    program filter = {0};
-    load(&filter, offsetof(struct seccomp_data, arch));
-    return_if(&filter, BPF_JEQ, AUDIT_ARCH_X86_64, false, SECCOMP_RET_ALLOW);
-    load(&filter, address + 4);
-    return_if(&filter, BPF_JEQ, ARENA_ADDRESS >> 32, false, SECCOMP_RET_ALLOW);
-    load(&filter, address);
-    return_if(&filter, BPF_JGE, CODE_OFFSET, false, SECCOMP_RET_ALLOW);
-    return_if(&filter, BPF_JGE, BLOCKS_OFFSET, false, SECCOMP_RET_TRACE);
-    load(&filter, offsetof(struct seccomp_data, nr));
+    seccomp_filter filter = {0};
+    seccomp_load(&filter, SECCOMP_FIELD(arch));
+    /* `int 0x80` reaches the 32-bit calls, which have other numbers. */
+    seccomp_return_if(&filter, BPF_JEQ, system_call_architecture, false, guard ? SECCOMP_RET_ERRNO | ENOSYS : SECCOMP_RET_ALLOW);
+    seccomp_load(&filter, SECCOMP_FIELD(instruction_pointer) + 4);
+    seccomp_return_if(&filter, BPF_JEQ, ARENA_ADDRESS >> 32, false, SECCOMP_RET_ALLOW);
+    seccomp_load(&filter, SECCOMP_FIELD(instruction_pointer));
+    seccomp_return_if(&filter, BPF_JGE, CODE_OFFSET, false, SECCOMP_RET_ALLOW);
+    seccomp_return_if(&filter, BPF_JGE, BLOCKS_OFFSET, false, SECCOMP_RET_TRACE);
+    seccomp_load(&filter, SECCOMP_FIELD(nr));
     ARRAY_EACH (number, watched)
-        return_if(&filter, BPF_JEQ, *number, true, SECCOMP_RET_TRACE);
-    for (size_t i = 0; with_paths && paths_call_number(i) >= 0; i++)
-        return_if(&filter, BPF_JEQ, (uint32_t)paths_call_number(i), true, SECCOMP_RET_TRACE);
-    trace_if_flag(&filter, SYS_mmap, 3, MAP_FIXED);
-    trace_if_flag(&filter, SYS_clone, 0, CLONE_UNTRACED);
-    VEC_PUSH(filter, (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
-
-    struct sock_fprog whole = {(unsigned short)filter.count, filter.items};
-    /* Without SPEC_ALLOW, older kernels turn on mitigations that slow the program down. */
-    bool ok =
-        !prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) &&
-        (!syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &whole) ||
-         !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &whole));
+        seccomp_return_if(&filter, BPF_JEQ, *number, true, SECCOMP_RET_TRACE);
+    seccomp_return_if_field(&filter, SYS_mmap, SECCOMP_ARGUMENT(4), BPF_JSET, MAP_FIXED, true, SECCOMP_RET_TRACE);
+    seccomp_return_if_field(&filter, SYS_clone, SECCOMP_ARGUMENT(1), BPF_JSET, CLONE_UNTRACED, true, SECCOMP_RET_TRACE);
+    if (guard)
+        guard_end_filter(guard, &filter);
+    else
+        seccomp_return(&filter, SECCOMP_RET_ALLOW);
+    bool ok = !seccomp_install(&filter, 0);
     VEC_FREE(filter);
     return ok;
 }
@@ -117,6 +89,46 @@ static bool on_arch_prctl(struct thread *thread, struct error *error)
                        "Only hardware counters can count it.", error);
 }
 
+static unsigned long long *argument_in(struct user_regs_struct *r, int number)
+{
+    unsigned long long *const all[] = {&r->rdi, &r->rsi, &r->rdx, &r->r10, &r->r8, &r->r9};
+    return all[number - 1];
+}
+
+static struct call call_of(struct thread *thread, struct user_regs_struct *registers)
+{
+    _Static_assert(sizeof thread->area->call_buffer >= CALL_BUFFER_BYTES, "the guard fills it");
+    struct call call = {thread->tid, thread->pid, thread->space->memory_fd, (long)registers->orig_rax,
+                        .buffer = thread->area->call_buffer,
+                        .buffer_address = thread_area_address(thread) + offsetof(struct thread_area, call_buffer)};
+    for (int i = 1; i < (int)COUNT_OF(call.argument); i++)
+        call.argument[i] = *argument_in(registers, i);
+    return call;
+}
+
+static bool ask_guard(const struct tracees *tracees, struct thread *thread)
+{
+    struct guard *guard = tracees->run->guard;
+    struct call call = call_of(thread, &thread->registers);
+    /* Without a guard, it is the program's own filter that has asked for a tracer. */
+    switch (guard ? guard_on_entry(guard, &call) : call_answer(&call, -ENOSYS)) {
+    case CALL_PASSES:
+        return proceed(thread, THREAD_RUNNING);
+    case CALL_ANSWERED:
+        return skip_call(thread, call.result);
+    case CALL_ENDS_RUN:
+        return FAIL(tracees->error, "it was stopped.");
+    default:
+        break;
+    }
+    thread->arguments = thread->registers;
+    thread->registers.orig_rax = (uint64_t)call.number;
+    for (int i = 1; i < (int)COUNT_OF(call.argument); i++)
+        *argument_in(&thread->registers, i) = call.argument[i];
+    thread_write_registers(thread);
+    return proceed(thread, THREAD_IN_GUARDED_CALL);
+}
+
 static long ask_observer(const struct tracees *tracees, const struct thread *thread)
 {
     struct space *space = thread->space;
@@ -139,18 +151,8 @@ static bool on_prctl(const struct tracees *tracees, struct thread *thread)
         if (thread->tid == thread->pid)
             space_set_leader(thread->space, thread->registers.rsi);
         space_trace_regions(thread->space);
-    }
-    return proceed(thread, THREAD_RUNNING);
 }
-
-static bool on_other_call(struct thread *thread)
-{
-    long result = -ENOSYS; /* what the program's own filter gets if it asks for a tracer */
-    enum path_verdict verdict = paths_on_entry(thread, &result);
-    if (verdict == PATH_NOT_ONE || verdict == PATH_ANSWERED)
-        return skip_call(thread, result);
-    thread->arguments = thread->registers;
-    return proceed(thread, verdict == PATH_REDIRECTED ? THREAD_IN_REDIRECTED_CALL : THREAD_RUNNING);
+ return run->guard ? ask_guard(tracees, thread) : proceed(thread, THREAD_RUNNING);
 }
 
 bool syscalls_on_entry(struct tracees *tracees, struct thread *thread)
@@ -172,7 +174,7 @@ bool syscalls_on_entry(struct tracees *tracees, struct thread *thread)
         return on_arch_prctl(thread, error);
     case SYS_clone: /* the child would die at its first untranslated block, and be waited for */
         if (!(registers->rdi & CLONE_UNTRACED))
-            return on_other_call(thread);
+            return ask_guard(tracees, thread);
         return refuse_call(thread, "starts a process that cannot be traced",
                            "LeakSanitizer does that: build without sanitizers, or set "
                            "LSAN_OPTIONS=detect_leaks=0.",
@@ -191,7 +193,7 @@ bool syscalls_on_entry(struct tracees *tracees, struct thread *thread)
     case SYS_pkey_mprotect:
         return forget_range(thread, registers->rdi, registers->rsi);
     default:
-        return on_other_call(thread);
+        return ask_guard(tracees, thread);
     }
 }
 
@@ -202,7 +204,11 @@ bool syscalls_on_exit(struct thread *thread, struct error *error)
     if (thread->state == THREAD_IN_UNMAP) {
         space_forget(thread->space, thread->range_start, thread->range_length);
     } else {
-        thread->arguments.rax = thread->registers.rax;
+        /* The program counts on finding its argument registers as it left them. */
+ struct call call = call_of(thread, &thread->arguments);
+ call.result = (long)thread->registers.rax;
+ guard_on_exit(thread->space->run->guard, &call);
+ thread->arguments.rax = (uint64_t)call.result;
         thread->registers = thread->arguments;
         thread_write_registers(thread);
     }

@@ -14,7 +14,7 @@ enum thread_state {
     THREAD_NATIVE,    /* outside the window */
     THREAD_RUNNING,
     THREAD_EXITING,
-    THREAD_IN_REDIRECTED_CALL,
+    THREAD_IN_GUARDED_CALL,
     THREAD_IN_EXEC,
     THREAD_IN_SIGRETURN,
     THREAD_IN_UNMAP,
@@ -34,7 +34,7 @@ struct thread {
     bool announced, stopped, shares_memory; /* while it is new */
     uint64_t range_start, range_length;     /* being unmapped, or the instruction being tried */
     struct user_regs_struct registers;
-    struct user_regs_struct arguments; /* as they were before a call was redirected */
+    struct user_regs_struct arguments; /* as they were before the guard changed a call */
 };
 
 bool thread_read_registers(struct thread *thread);

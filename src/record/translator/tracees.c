@@ -28,8 +28,9 @@ void tracees_forget(struct tracees *tracees, pid_t tid)
 {
     VEC_EACH (thread, tracees->threads) {
         if ((*thread)->tid == tid) {
-            thread_vacate(*thread);
-            free(*thread);
+            if (tracees->run->guard) guard_on_death(tracees->run->guard, tid);
+ thread_vacate(*thread);
+ free(*thread);
             *thread = tracees->threads.items[--tracees->threads.count];
             return;
         }
@@ -137,12 +138,14 @@ bool tracees_on_clone(struct tracees *tracees, struct thread *parent)
     child->pid = flags & CLONE_THREAD ? parent->pid : tid;
     child->space = parent->space;
     child->space->users++;
-    const struct region_lookup *regions = tracees->run->regions;
- if (regions) child->origin = regions->origin(regions->context, parent->pid, parent->tid, parent->origin);
+    struct guard *guard = tracees->run->guard;
+ if (guard) guard_on_birth(guard, parent->tid, child->pid, tid);
+ const struct region_lookup *regions = tracees->run->regions;
+ if (regions) child->origin = regions->origin(regions->context, guard_alias(guard, parent->pid), guard_alias(guard, parent->tid), parent->origin);
     thread_replay_trace_so_far(parent); /* the child finds the caches as its parent left them */
     tracees->run->timing->outcome.threads++;
     tracees->run->timing->outcome.processes += !(flags & CLONE_THREAD);
-    trace_request(PTRACE_CONT, parent->tid, 0);
+    trace_request(parent->state == THREAD_IN_GUARDED_CALL ? PTRACE_SYSCALL : PTRACE_CONT, parent->tid, 0);
     return start_if_ready(tracees, child);
 }
 
@@ -157,6 +160,7 @@ bool tracees_on_exec(struct tracees *tracees, struct thread *thread)
     if (thread->registers.cs != CODE_SEGMENT_64_BIT)
         return FAIL(tracees->error, "the program is a 32-bit one, or starts one, and the translator "
                                    "handles only x86-64. Build it with -m64.");
-    trace_request(PTRACE_SYSCALL, thread->tid, 0);
-    return true;
+    if (tracees->run->guard) guard_on_exec(tracees->run->guard, thread->tid, thread->space->memory_fd);
+ trace_request(PTRACE_SYSCALL, thread->tid, 0);
+ return true;
 }

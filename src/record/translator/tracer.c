@@ -120,7 +120,7 @@ static bool prepare_child(void *context)
 {
     const struct counted_run *run = context;
     /* A core dump would write out the whole arena. */
-    return !setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) && syscalls_install_filter(run->shadow);
+    return !setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) && syscalls_install_filter(run->guard);
 }
 
 /* One that died before its parent's report of it came would be waited for in vain. */
@@ -235,8 +235,7 @@ bool tracer_run(const struct launch *launch, struct counted_run *run, struct err
         .tracees = {run, error, .phase = launch->start_after > 0 ? WINDOW_BEFORE : WINDOW_INSIDE}};
     struct launch traced = *launch;
     struct error launch_error;
-    traced.in_child = prepare_child;
-    traced.context = run;
+    traced.prepare = (struct child_step){prepare_child, run};
     run->timing->sampler = run->sampled ? "ptrace" : NULL;
     if (!launch_fork(&traced, &tracer.child, error))
         return false;
@@ -246,6 +245,7 @@ bool tracer_run(const struct launch *launch, struct counted_run *run, struct err
         return FAIL(error, "cannot attach to the program: %s.", strerror(cause));
     }
     tracees_thread(&tracer.tracees, tracer.child.pid)->state = THREAD_LAUNCHING;
+ if (run->guard) guard_on_birth(run->guard, 0, tracer.child.pid, tracer.child.pid);
     tracer.sampled = (struct sampled_run){&run->timing->samples, .child = &tracer.child};
     launch_release(&tracer.child);
     bool ok = follow(&tracer);

@@ -18,6 +18,10 @@ static bool is_symbolised(const struct recording *recording)
             all &= sample->function != 0;
     VEC_EACH (site, recording->tally.sites)
         all &= site->function != 0;
+    VEC_EACH (samples, recording->evidence.samples)
+        all &= samples->function != 0;
+    VEC_EACH (counter, recording->evidence.counters)
+        all &= counter->function != 0;
     return all;
 }
 

@@ -151,17 +151,21 @@ static double imbalance_of_work(const struct groups *functions, struct hashmap *
     return imbalance;
 }
 
-/* Sums the work, and returns the ids of the original functions that did it. */
+/* Sums the work, and returns the groups that did it, by the ids of their original functions. */
 static struct hashmap add_up(const struct groups *functions, struct profile *profile)
 {
     struct hashmap working = {0};
+    VEC(struct kernel_evidence) evidence = {0};
     struct remainder *remainder = &profile->remainder;
     profile->total.work = functions->recording->no_work;
     *remainder = (struct remainder){.waiting_bytes = profile->total.work.bytes[LEVEL_L1]};
     VEC_EACH (group, functions->list) {
         enum role role = role_of(functions, group);
-        if (role == ROLE_WORK)
-            hashmap_put(&working, group->function->original, 0);
+        if (role == ROLE_WORK) {
+            hashmap_put(&working, group->function->original,
+                        (uint32_t)(group - functions->list.items));
+            VEC_PUSH(evidence, group->evidence);
+        }
         if (role == ROLE_OPENCL)
             continue;
         if (role != ROLE_WAITING) {
@@ -174,6 +178,9 @@ static struct hashmap add_up(const struct groups *functions, struct profile *pro
                 work_add_operations(&profile->total.work, *entry);
         }
     }
+    struct match_conditions conditions = match_conditions_of(functions->recording);
+    profile->total.match = match_estimate_whole(evidence.items, evidence.count, &conditions);
+    VEC_FREE(evidence);
     return working;
 }
 

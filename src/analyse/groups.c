@@ -58,10 +58,44 @@ static void add_counts(struct groups *groups, classifier *classify, void *contex
             group->pauses += site->spins ? site->instructions : 0;
             group->clock_reads += site->reads_clock ? site->instructions : 0;
             group->uncounted_nanoseconds += site->uncounted_nanoseconds;
+            if (site->place.offset == recording->code.functions.items[site->function].offset)
+                group->evidence.calls += site->instructions;
             group->unsized |= site->unsized;
         }
     }
     VEC_FREE(found);
+}
+
+/* The evidence has no regions, since a sample's region is known only roughly. */
+static void match_groups(struct groups *groups, classifier *classify, void *context)
+{
+    const struct recording *recording = groups->recording;
+    const struct function *functions = recording->code.functions.items;
+    group_indices found = {0};
+    VEC_EACH (samples, recording->evidence.samples) {
+        found.count = 0;
+        classify(groups, context,
+                 (struct location){&functions[samples->function], samples->place.offset, 0},
+                 &found);
+        VEC_EACH (index, found)
+            match_add_counted(&groups->list.items[*index].evidence, samples);
+    }
+    VEC_EACH (counter, recording->evidence.counters) {
+        found.count = 0;
+        classify(groups, context,
+                 (struct location){&functions[counter->function], counter->place.offset, 0},
+                 &found);
+        VEC_EACH (index, found)
+            match_add_counter(&groups->list.items[*index].evidence, counter);
+    }
+    VEC_FREE(found);
+    struct match_conditions conditions = match_conditions_of(recording);
+    VEC_EACH (group, groups->list) {
+        group->evidence.instructions = MAX(group->kernel.work.instructions, 0);
+        group->evidence.clock_reads = group->clock_reads;
+        if (group->function)
+            group->kernel.match = match_estimate(&group->evidence, &conditions);
+    }
 }
 
 void groups_fill(struct groups *groups, classifier *classify, void *context)
@@ -82,12 +116,15 @@ void groups_fill(struct groups *groups, classifier *classify, void *context)
         VEC_EACH (sample, timing->samples.kept) {
             found.count = 0;
             classify(groups, context, LOCATION_OF(recording, sample), &found);
-            VEC_EACH (index, found)
+            VEC_EACH (index, found) {
                 VEC_PUSH(groups->list.items[*index].samples, *sample);
+                match_add_timed(&groups->list.items[*index].evidence, recording, timing, sample);
+            }
         }
         add_timing(groups, timing);
     }
     VEC_FREE(found);
+    match_groups(groups, classify, context);
 }
 
 struct kernel groups_take_kernel(const struct groups *groups, struct group *group)
@@ -102,6 +139,11 @@ struct kernel groups_take_kernel(const struct groups *groups, struct group *grou
     uncounted_withhold(&kernel, group->uncounted_nanoseconds);
     if (!kernel.samples)
         kernel.seconds = kernel.cpu_seconds = NAN;
+    /* A range for a kernel without a rate worth the name would only fill the file. */
+    if (kernel.samples < MIN_SAMPLES_FOR_RANGE && !kernel.match.shown_by) {
+        kernel.match.least_ratio = kernel.match.most_ratio = NAN;
+        kernel.match.loop_counters = ABSENT;
+    }
     kernel.threads = kernel.cpu_seconds / kernel.seconds;
     if (groups->recording->timings.count > 1)
         kernel.seconds_spread = (group->slowest - group->fastest) / kernel.seconds;

@@ -1,13 +1,14 @@
 /* Sums samples and counts in groups: one for each function, loop or region. */
 #pragma once
 
-#include "recording/recording.h"
+#include "analyse/match_estimate.h"
 
 struct group {
     const struct function *function; /* where it was first met; NULL if it is no part of one */
     struct kernel kernel;
     int64_t pauses, clock_reads, uncounted_nanoseconds;
     bool unsized;
+    struct kernel_evidence evidence;
     VEC(struct sample) samples; /* of the run at hand */
     double fastest, slowest;
 };

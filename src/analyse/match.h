@@ -1,7 +1,7 @@
-/* Checks that the timed run and the counted run did the same work. It is a heuristic. */
+/* Says whether the timed run and the counted run did the same work, and which rates are spoiled. */
 #pragma once
 
 #include "recording/recording.h"
 
-/* Sets `runs_match`, and on a difference warns and withholds the rates that it spoils. */
+/* From each kernel's `match`: sets `runs_match`, withholds rates, and warns of a difference. */
 void match_runs(const struct recording *recording, struct profile *profile);

@@ -13,6 +13,7 @@
 
 /* Each array is by path, but for the last, which is by group. */
 struct nesting {
+    const struct groups *functions;
     const struct hashmap *working;
     uint32_t *parents, *groups;
     bool *is_found;
@@ -72,17 +73,22 @@ static void classify(struct groups *groups, void *context, struct location locat
 {
     struct nesting *nesting = context;
     uint32_t path = location.region;
-    (void)groups;
-    if (!path || hashmap_get(nesting->working, location.function->original) == NO_INDEX)
+    uint32_t function = hashmap_get(nesting->working, location.function->original);
+    if (!path || function == NO_INDEX)
         return;
+    const struct kernel *part = &nesting->functions->list.items[function].kernel;
     for (int depth = 0; path && depth < MAX_DEPTH; depth++, path = nesting->parents[path]) {
         uint32_t group = nesting->groups[path];
         if (!nesting->is_found[group])
             VEC_PUSH(*found, group);
         nesting->is_found[group] = true;
     }
-    VEC_EACH (group, *found)
+    VEC_EACH (group, *found) {
         nesting->is_found[*group] = false;
+        /* A region differs between the runs if any function that works in it does. */
+        if (part->match.shown_by && work_operations(&part->work) > 0)
+            groups->list.items[*group].kernel.match = part->match;
+    }
 }
 
 /* The markers time a region exactly. Only the number of threads in it comes from samples. */
@@ -144,7 +150,7 @@ void regions_add_kernels(const struct groups *functions, const struct hashmap *w
     const struct regions *regions = &recording->regions;
     size_t count = regions->paths.count;
     struct groups groups = {recording, functions->ranks};
-    struct nesting nesting = {working, alloc_zeroed(count, sizeof *nesting.parents),
+    struct nesting nesting = {functions, working, alloc_zeroed(count, sizeof *nesting.parents),
                               alloc_zeroed(count, sizeof *nesting.groups),
                               alloc_zeroed(count, sizeof *nesting.is_found)};
     open_groups(&groups, &nesting);

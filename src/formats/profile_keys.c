@@ -86,6 +86,13 @@ static const struct field derived_fields[] = {
     {0},
 };
 
+static const struct field match_fields[] = {
+    FIELD("least_ratio", FIELD_NUMBER, struct work_match, least_ratio),
+    FIELD("most_ratio", FIELD_NUMBER, struct work_match, most_ratio),
+    FIELD("loop_counters", FIELD_COUNT, struct work_match, loop_counters),
+    {0},
+};
+
 static const struct field figure_fields[] = {
     FIELD("", FIELD_INLINE, struct kernel, work, .fields = work_fields),
     FIELD("seconds", FIELD_NUMBER, struct kernel, seconds),
@@ -98,6 +105,7 @@ static const struct field figure_fields[] = {
     FIELD("samples", FIELD_COUNT, struct kernel, samples),
     FIELD("launches", FIELD_COUNT, struct kernel, on_device.launches),
     FIELD("transfers", FIELD_RECORD, struct kernel, on_device.transfers, .fields = transfer_fields),
+    FIELD("work_match", FIELD_RECORD, struct kernel, match, .fields = match_fields),
     FIELD("counts_given", FIELD_FLAG, struct kernel, counts_given),
     FIELD("rates_only", FIELD_FLAG, struct kernel, rates_only),
     FIELD("rates_withheld", FIELD_FLAG, struct kernel, rates_withheld),

@@ -51,6 +51,7 @@ struct kernel kernel_blank(void)
         .cpu_seconds = NAN,
         .threads = NAN,
         .seconds_spread = NAN,
+        .match = {NAN, NAN, ABSENT},
     };
     for (int level = 0; level < LEVEL_COUNT; level++) {
         kernel.work.bytes[level] = ABSENT;

@@ -88,6 +88,17 @@ struct kernel_on_device {
     struct transfers transfers; /* its share of the copies of the buffers that it uses */
 };
 
+enum shown_by { SHOWN_BY_NOTHING, SHOWN_BY_LOOP_COUNTER, SHOWN_BY_TIME, SHOWN_BY_DEADLINE };
+
+/* The counted run's work over the timed run's: the range that the evidence allows. */
+struct work_match {
+    double least_ratio, most_ratio;
+    int64_t loop_counters; /* that were compared */
+    /* The rest is not saved. */
+    enum shown_by shown_by;           /* what left 1 out of the range */
+    double first_second, last_second; /* of its samples in the timed run */
+};
+
 struct kernel {
     const char *name, *file, *module;
     int64_t line, offset;
@@ -104,6 +115,7 @@ struct kernel {
     double seconds, cpu_seconds, threads;
     double seconds_spread; /* over repeated runs: (slowest - fastest) / mean */
     int64_t samples;
+    struct work_match match;
     bool counts_given;   /* by the user */
     bool rates_withheld; /* its time and its counts come from runs that differ */
     bool rates_only;     /* only its rates are known, so it holds the work of one second */

@@ -233,7 +233,7 @@ static enum run_result launch_until_settled(struct job *job, bool timed, bool co
     const struct outcome *outcome = &job->run.timing.outcome;
     if (result == RUN_COMPLETE && job->run.guard && !interrupt_signal() && has_failed(job, outcome) && shield_try_plainer(job->shield)) {
         log_note("On run %d it %s. Trying once more, with the real clock and process ids.", job->runs, outcome_describe(outcome));
-        samples_free(&job->run.timing.samples);
+        timing_free(&job->run.timing);
         tally_free(&job->recording->tally);
         result = launch_once(job, timed, counted);
     }
@@ -323,8 +323,7 @@ bool profiler_gather(struct profiler *profiler, int only, struct recording *reco
         text_parse_duration(interval, &job.save_every);
     *recording =
         (struct recording){.no_work = kernel_blank().work,
-                          .program_path = profiler->request.program_path,
-                          .output_is_terminal = isatty(STDOUT_FILENO) || isatty(STDERR_FILENO)};
+                          .program_path = profiler->request.program_path};
     profile->exit_status = ABSENT;
     interrupt_install();
     if (only <= 0)

@@ -64,16 +64,9 @@ static void add_regions(struct merge *merge, const struct regions *part,
 static void add_outcome(struct outcome *sum, const struct outcome *part)
 {
     sum->seconds = fmax(sum->seconds, part->seconds);
-    sum->held_seconds = fmax(sum->held_seconds, part->held_seconds);
-    sum->translating_seconds = fmax(sum->translating_seconds, part->translating_seconds);
     sum->user_seconds += part->user_seconds;
     sum->system_seconds += part->system_seconds;
     sum->threads += part->threads;
-    sum->processes += part->processes;
-    sum->written_bytes = sum->written_bytes == ABSENT || part->written_bytes == ABSENT
-                             ? ABSENT
-                             : sum->written_bytes + part->written_bytes;
-    sum->read_back = part->read_back ? part->read_back : sum->read_back;
 }
 
 static void add_timing(struct timing *sum, const struct timing *part,
@@ -95,6 +88,24 @@ static void add_timing(struct timing *sum, const struct timing *part,
     }
 }
 
+static void add_evidence(struct evidence *sum, const struct evidence *part,
+                         const struct numbering *numbering)
+{
+    if (!part->sampler)
+        return;
+    sum->sampler = part->sampler;
+    sum->unseen_seconds += part->unseen_seconds;
+    sum->instructions_translated += part->instructions_translated;
+    VEC_EACH (samples, part->samples) {
+        VEC_PUSH(sum->samples, *samples);
+        VEC_LAST(sum->samples).place.module = numbering->modules.items[samples->place.module];
+    }
+    VEC_EACH (counter, part->counters) {
+        VEC_PUSH(sum->counters, *counter);
+        VEC_LAST(sum->counters).place.module = numbering->modules.items[counter->place.module];
+    }
+}
+
 void merge_add(struct merge *merge, const struct recording *part)
 {
     struct recording *sum = merge->sum;
@@ -104,6 +115,7 @@ void merge_add(struct merge *merge, const struct recording *part)
     sum->opencl_overflowed |= part->opencl_overflowed;
     add_modules(&sum->modules, &part->modules, &numbering);
     add_regions(merge, &part->regions, &numbering);
+    add_evidence(&sum->evidence, &part->evidence, &numbering);
     VEC_EACH (record, part->opencl)
         VEC_PUSH(sum->opencl, *record);
     VEC_EACH (original, part->tally.sites) {

@@ -331,6 +331,8 @@ static bool read_tables(struct reader *reader)
         return false;
     for (int i = 0; i < TABLE_COUNT; i++) {
         const struct table *table = &recording_tables[i];
+        if (table->optional && !checksums[i])
+            continue;
         if (!read_table(reader, table))
             return false;
         if (!reader->rows.recording.count)

@@ -13,9 +13,11 @@ int64_t opencl_launches(const struct recording *recording, bool counted)
 void recording_free(struct recording *recording)
 {
     VEC_EACH (timing, recording->timings)
-        samples_free(&timing->samples);
+        timing_free(timing);
     VEC_FREE(recording->timings);
     VEC_FREE(recording->counted_runs);
+    VEC_FREE(recording->evidence.samples);
+    VEC_FREE(recording->evidence.counters);
     VEC_FREE(recording->opencl);
     regions_free(&recording->regions);
     tally_free(&recording->tally);

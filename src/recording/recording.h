@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recording/code.h"
+#include "recording/evidence.h"
 #include "recording/opencl.h"
 #include "recording/regions.h"
 #include "recording/run.h"
@@ -28,9 +29,9 @@ struct recording {
     bool complete;       /* the tally is of the timed run itself, and holds even if that failed */
     int64_t count_samples;
     struct regions regions;
-    int64_t ranks; /* whose recording was merged, or 0 */
-    bool output_is_terminal;
+    int64_t ranks;                    /* whose recording was merged, or 0 */
     VEC(struct outcome) counted_runs; /* those that were not also timed */
+    struct evidence evidence;
     const char *program_path;
     VEC(struct device_record) opencl; /* of every run in which the layer was loaded */
     bool opencl_overflowed;

@@ -43,7 +43,9 @@ static const struct column recording_columns[] = {
     RANGE("ranks", ranks, 0, INT32_MAX),
     FLAG("counts_wanted", counts_wanted),
     RANGE("count_samples", count_samples, 0, MAX_TALLY),
-    FLAG("output_is_terminal", output_is_terminal),
+    COLUMN("counted_sampler", COLUMN_TEXT, evidence.sampler),
+    COLUMN("counted_unseen_seconds", COLUMN_SECONDS, evidence.unseen_seconds),
+    AMOUNT("instructions_translated", evidence.instructions_translated),
     FLAG("embeds_cuda", embeds_cuda),
     FLAG("embeds_hip", embeds_hip),
     FLAG("opencl_overflowed", opencl_overflowed),
@@ -151,12 +153,7 @@ static const struct column run_columns[] = {
     COLUMN("seconds", COLUMN_SECONDS, timing.outcome.seconds, .required = true),
     COLUMN("user_seconds", COLUMN_SECONDS, timing.outcome.user_seconds),
     COLUMN("system_seconds", COLUMN_SECONDS, timing.outcome.system_seconds),
-    COLUMN("held_seconds", COLUMN_SECONDS, timing.outcome.held_seconds),
-    COLUMN("translating_seconds", COLUMN_SECONDS, timing.outcome.translating_seconds),
     RANGE("threads", timing.outcome.threads, 0, MAX_TALLY),
-    RANGE("processes", timing.outcome.processes, 0, MAX_TALLY),
-    OPTIONAL("written_bytes", timing.outcome.written_bytes, 1LL << 62, ABSENT),
-    COLUMN("read_back", COLUMN_TEXT, timing.outcome.read_back),
     COLUMN("sampler", COLUMN_TEXT, timing.sampler),
     RANGE("samples_taken", timing.samples.offered, 0, MAX_TALLY),
     RANGE("samples_lost", timing.samples.lost, 0, MAX_TALLY),
@@ -214,6 +211,28 @@ static const struct column count_columns[] = {
 };
 #undef ROW
 
+#define ROW struct counted_samples
+static const struct column counted_sample_columns[] = {
+    PLACE(place),
+    REFERENCE("function", function, TABLE_FUNCTIONS),
+    FLAG("own", own),
+    AMOUNT("nanoseconds", nanoseconds),
+    RANGE("first_microseconds", first_microseconds, 0, INT64_MAX),
+    RANGE("last_microseconds", last_microseconds, 0, INT64_MAX),
+    {0},
+};
+#undef ROW
+
+#define ROW struct loop_counter
+static const struct column loop_counter_columns[] = {
+    PLACE(place),
+    REFERENCE("function", function, TABLE_FUNCTIONS),
+    RANGE("timed_rounds", timed_rounds, 1, MAX_TALLY),
+    RANGE("counted_rounds", counted_rounds, 1, MAX_TALLY),
+    {0},
+};
+#undef ROW
+
 #define ROW struct device_record
 static const struct column opencl_columns[] = {
     COLUMN("name", COLUMN_CHARS, name),
@@ -260,6 +279,10 @@ const struct table recording_tables[TABLE_COUNT] = {
     [TABLE_THREADS] = {"threads", thread_columns, 0, MANY, FLAT(threads)},
     [TABLE_SAMPLES] = {"samples", sample_columns, 0, MANY, FLAT(samples)},
     [TABLE_COUNTS] = {"counts", count_columns, 0, MANY, OWN(tally.sites)},
+    [TABLE_COUNTED_SAMPLES] = {"counted_samples", counted_sample_columns, 0, MANY,
+                               OWN(evidence.samples), .optional = true},
+    [TABLE_LOOP_COUNTERS] = {"loop_counters", loop_counter_columns, 0, MANY,
+                             OWN(evidence.counters), .optional = true},
     [TABLE_OPENCL_KERNELS] = {"opencl_kernels", opencl_columns, 0, 1000000, OWN(opencl)},
 };
 

@@ -44,6 +44,8 @@ enum table_id {
     TABLE_THREADS,
     TABLE_SAMPLES,
     TABLE_COUNTS,
+    TABLE_COUNTED_SAMPLES,
+    TABLE_LOOP_COUNTERS,
     TABLE_OPENCL_KERNELS,
     TABLE_COUNT,
 };
@@ -71,6 +73,7 @@ struct table {
     size_t item_size;   /* 0 for a reserved one, which is empty */
     size_t list_offset; /* of its VEC, in struct rows, or in struct recording if `in_recording` */
     bool in_recording;
+    bool optional; /* a file that has no checksum for it does not have it */
 };
 
 extern const struct table recording_tables[TABLE_COUNT];

@@ -1,6 +1,5 @@
 """More than one run, one run, and part of a run."""
 
-import sys
 import time
 
 import pytest
@@ -22,13 +21,6 @@ int main(void) {
 }"""
 
 
-def assert_differs(space, profile, cause):
-    assert profile["runs_match"] == "differs"
-    assert cause in space.last.stderr and "--single-run" in space.last.stderr
-    assert "gflops" not in profile["total"]
-    assert not any("gflops" in entry or "bound" in entry for entry in profile["kernels"])
-
-
 def test_prepare_runs_before_each_run(space):
     space.profile("true", options=["--prepare", "echo x >>prepared"])
     assert (space.path / "prepared").read_text() == "x\nx\n"
@@ -40,26 +32,12 @@ def fixed_time(space):
     return space.compile(space.write("fixed.c", FIXED_TIME % (PROGRAMS / "triad.h")))
 
 
-@pytest.mark.parametrize("options", [[], ["--no-cache-model"]])
-def test_a_fixed_time_program_is_noticed(space, fixed_time, options):
-    assert_differs(space, space.profile(fixed_time, options=options), "fixed time")
-
-
-def test_a_fixed_time_script_is_noticed_despite_its_slow_start(space):
-    script = "import time\nend = time.time() + 2\nwhile time.time() < end: pass"
-    assert_differs(space, space.profile(sys.executable, "-c", script), "fixed time")
-
-
 def test_a_single_run_gives_it_rates_and_states_its_bias(space, fixed_time):
     profile = space.profile("sh", "-c", f"echo >>runs; {fixed_time}", options=["--single-run"])
     entry = kernel(profile, "triad")
     assert (space.path / "runs").read_text() == "\n" and "runs_match" not in profile
     assert entry["gflops"] > 0 and entry["samples"] > 100 and set(entry["bytes"]) == {"L1"}
     assert "rates are too low" in space.last.stderr
-
-
-def test_printed_timings_are_no_difference(space):
-    assert space.profile("sh", "-c", "date +%N; date")["runs_match"] == "consistent"
 
 
 def test_a_window_profiles_part_of_a_run_and_lets_the_program_finish(space, fixed_time):

@@ -56,8 +56,9 @@ static void copy_rip_relative(struct writer *writer, const struct instruction *i
     rebase(info, bytes, scratch);
     writer_spill(writer, scratch);
     emit_constant(&writer->code, scratch, end);
+    writer_set(writer, MARK_OWN, 0);
     emit_bytes(&writer->code, bytes, info->length);
-    writer_at(writer, end, 0, MARK_UNDO_UNITS);
+    writer_at(writer, end, 0, MARK_OWN | MARK_UNDO_UNITS);
     writer_restore(writer, scratch);
 }
 
@@ -68,11 +69,10 @@ static void copy_instruction(struct writer *writer, const struct step *step)
     if (memory) {
         copy_rip_relative(writer, instruction, memory);
     } else {
-        if (step->cost.scaling == SCALING_NONE)
-            writer_set(writer, MARK_VERBATIM, 0);
+        writer_set(writer, step->cost.scaling == SCALING_NONE ? MARK_VERBATIM : MARK_OWN, 0);
         emit_bytes(&writer->code, instruction->bytes, instruction->info.length);
     }
-    writer_at(writer, instruction_end(instruction), 0, MARK_VERBATIM | MARK_UNDO_UNITS);
+    writer_at(writer, instruction_end(instruction), 0, MARK_VERBATIM | MARK_OWN | MARK_UNDO_UNITS);
 }
 
 static void count_block(struct writer *writer, uint32_t counter, bool flags_free)

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "arch/x86_64/emit.h"
 #include "arch/x86_64/arena.h"
+#include "arch/x86_64/emit.h"
 #include "util/alloc.h"
 
 enum mark_flag {
@@ -19,6 +19,7 @@ enum mark_flag {
         1 << 6,             /* counter `slot` holds the units of an instruction that has not run */
     MARK_UNDO_RCX = 1 << 7, /* counter `slot` holds rcx rounds too many */
     MARK_AFTER_SYSCALL = 1 << 8, /* rcx is to hold `pc` */
+    MARK_OWN = 1 << 9, /* it is the program's instruction, though not part of a verbatim stretch */
 };
 
 /* Holds from `host` up to the next mark. */

@@ -53,7 +53,7 @@ static void start_merging(const struct profiler_options *options, struct recordi
                           struct profile *profile)
 {
     struct error ignored;
-    *recording = (struct recording){.no_work = kernel_blank().work, .output_is_terminal = true};
+    *recording = (struct recording){.no_work = kernel_blank().work};
     if (!launch_find_program(options->argv[0], &recording->program_path, &ignored))
         recording->program_path = "";
     profile_free(profile);
@@ -78,7 +78,8 @@ static void linger(const char *folder, const struct rank *rank, bool merges)
 }
 
 bool job_join(struct profiler *profiler, const struct rank *rank, const char *parent,
-              struct recording *recording, struct profile *profile, bool *merged, struct error *error)
+              struct recording *recording, struct profile *profile, bool *merged,
+              struct error *error)
 {
     const char *folder = text_format("%s/.roofline-ranks-%s", parent, rank->job);
     *merged = false;

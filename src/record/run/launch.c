@@ -135,29 +135,9 @@ bool launch_fork(const struct launch *launch, struct child *child, struct error 
     return true;
 }
 
-/* The kernel adds what reaped children wrote to our own process's figure, but not to our thread's.
- */
-static int64_t written_by_children(void)
-{
-    char process[512] = "", thread[512] = "";
-    if (!file_read_start("/proc/self/io", process, sizeof process) ||
-        !file_read_start("/proc/thread-self/io", thread, sizeof thread))
-        return -1;
-    const char *all = strstr(process, "wchar:"), *own = strstr(thread, "wchar:");
-    return all && own ? strtoll(all + strlen("wchar:"), NULL, 10) -
-                            strtoll(own + strlen("wchar:"), NULL, 10) 
-                      : -1;
-}
-
 void launch_release(struct child *child)
 {
     interrupt_forward_to(child->pid);
-    child->written_before = written_by_children();
-    /* File times lag by up to a tick, so one is let pass: all that is older is then clearly so. */
-    clock_gettime(CLOCK_REALTIME_COARSE, &child->started);
-    for (struct timespec now = child->started; now.tv_nsec == child->started.tv_nsec;
-         clock_gettime(CLOCK_REALTIME_COARSE, &now))
-        usleep(500);
     child->start = clock_seconds();
  if (child->launch->lineage) child->launch->lineage->started = child->start;
  launch_note_birth(child, 0, child->pid);
@@ -216,10 +196,6 @@ bool launch_conclude(struct child *child, struct outcome *outcome, struct error 
     struct failure failure;
     outcome->seconds = child->end - child->window_start;
     outcome->still_running = child->reaped ? 0 : child->pid;
-    outcome->started = child->started;
-    outcome->written_bytes =
-        child->written_before < 0 ? -1 : written_by_children() - child->written_before;
-    clock_gettime(CLOCK_REALTIME, &outcome->ended);
     if (!child->reaped || launch->start_after > 0)
         outcome->user_seconds = outcome->system_seconds = NAN;
     bool failed = read(child->report, &failure, sizeof failure) == sizeof failure;

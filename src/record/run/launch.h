@@ -61,8 +61,6 @@ struct child {
     pid_t pid;
     int gate, report;
     double start, window_start, end; /* the last two are 0 until they come */
-    struct timespec started;
-    int64_t written_before;
     bool reaped;
 };
 

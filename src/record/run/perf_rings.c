@@ -1,5 +1,6 @@
 #include "record/run/perf_rings.h"
 
+#include "arch/registers.h"
 #include "util/log.h"
 
 #include <errno.h>
@@ -44,6 +45,12 @@ static int open_clock(size_t pages, pid_t pid, int cpu, uint64_t period, bool re
         .watermark = 1,
         .wakeup_watermark = (uint32_t)(pages * page_bytes() / 4),
     };
+    /* These make a sample six times as large, which would overflow a small ring. */
+    if (registers_perf_mask && pages == RING_PAGES) {
+        attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attributes.sample_regs_user = registers_perf_mask;
+        attributes.sample_stack_user = SNAPSHOT_STACK_WORDS * sizeof(uint32_t);
+    }
     return (int)syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 

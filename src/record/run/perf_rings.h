@@ -6,6 +6,7 @@
 #pragma once
 
 #include "recording/samples.h"
+#include "recording/snapshots.h"
 
 #include <linux/perf_event.h>
 #include <poll.h>
@@ -26,6 +27,11 @@ struct perf_record {
             uint64_t address;
             struct perf_identity identity;
             uint64_t period; /* in nanoseconds */
+            /* The rest is there if `registers_abi` is not 0. */
+            uint64_t registers_abi, registers[SNAPSHOT_REGISTERS];
+            uint64_t stack_bytes;
+            uint32_t stack[SNAPSHOT_STACK_WORDS];
+            uint64_t stack_bytes_read;
         } sample;
         struct {
             uint32_t pid, tid;

@@ -1,5 +1,6 @@
 #include "record/run/perf_sampling.h"
 
+#include "arch/registers.h"
 #include "record/mappings.h"
 #include "record/run/interrupt.h"
 #include "record/run/perf_rings.h"
@@ -8,6 +9,7 @@
 #include "util/file.h"
 
 #include <math.h>
+#include <string.h>
 
 #define FINE_PERIOD_SECONDS 125e-6
 /* Each new thread turns the fine clock on for so much more CPU time, up to a limit. At any lower
@@ -89,6 +91,17 @@ static bool was_fine(const struct perf_sampling *perf, uint64_t time)
     return (time >= perf->fine.switched_at) == perf->fine.on;
 }
 
+static void keep_snapshot(struct timing *timing, const struct perf_record *record,
+                          struct snapshot *snapshot)
+{
+    if (!record->sample.registers_abi)
+        return;
+    registers_from_perf(record->sample.registers, snapshot);
+    memcpy(snapshot->words + SNAPSHOT_REGISTERS, record->sample.stack,
+           MIN(record->sample.stack_bytes_read, sizeof record->sample.stack));
+    snapshots_add(&timing->snapshots, snapshot);
+}
+
 static void on_sample(struct perf_sampling *perf, const struct perf_record *record, uint32_t cpu)
 {
     const struct perf_target *target = &perf->target;
@@ -105,21 +118,32 @@ static void on_sample(struct perf_sampling *perf, const struct perf_record *reco
     thread->cpus_seen |= 1U << cpu % 32;
     if (!is_in_window(perf, id->time))
         return;
-    struct sample sample = {
-        mappings_place(&task_of(perf, id->pid)->mappings, target->modules, record->sample.address),
-        id->tid,
-        id->pid,
-        cpu,
-        region_of_thread(target->regions, (pid_t)id->pid, (pid_t)id->tid),
-        (float)now};
+    struct snapshot snapshot = {0};
+    struct samples *samples = &target->timing->samples;
+    if (!target->locate)
+        snapshot.place = mappings_place(&task_of(perf, id->pid)->mappings, target->modules,
+                                        record->sample.address);
+    else if (!(samples = target->locate(target->context, (pid_t)id->tid, record->sample.address,
+                                        &snapshot)))
+        return;
+    struct sample sample = {snapshot.place,
+                            id->tid,
+                            id->pid,
+                            cpu,
+                            .region =
+                                region_of_thread(target->regions, (pid_t)id->pid, (pid_t)id->tid),
+                            .seconds = (float)now};
+    uint64_t offered = samples->offered;
     /* A sample stands for half a period on either side. A thread has a clock of its own on each
      * CPU, which leaves half a period before its first sample. Some of that went on starting the
      * thread. */
     if (fine)
-        samples_add_stretch(&target->timing->samples, sample, now - (first ? 0.75 : 0.5) * period,
+        samples_add_stretch(samples, sample, now - (first ? 0.75 : 0.5) * period,
                             now + 0.5 * period);
     else
-        samples_add(&target->timing->samples, sample);
+        samples_add(samples, sample);
+    if (samples->offered > offered)
+        keep_snapshot(target->timing, record, &snapshot);
 }
 
 static void on_fork(struct perf_sampling *perf, const struct perf_record *record, uint64_t time)
@@ -131,11 +155,12 @@ static void on_fork(struct perf_sampling *perf, const struct perf_record *record
     perf->fine.seconds_left =
         fmin(perf->fine.seconds_left + FINE_SECONDS_A_THREAD, MAX_FINE_SECONDS);
     perf->target.timing->outcome.threads++;
- launch_note_birth(perf->target.child, (pid_t)record->task.parent_tid, (pid_t)record->task.tid);
+    if (!perf->target.locate) /* the translator follows births itself */
+        launch_note_birth(perf->target.child, (pid_t)record->task.parent_tid,
+                          (pid_t)record->task.tid);
     task_of(perf, record->task.pid)->threads++;
     if (record->task.pid == record->task.parent_pid)
         return;
-    perf->target.timing->outcome.processes++;
     mapping_list inherited = task_of(perf, record->task.parent_pid)->mappings;
     struct task *child = task_of(perf, record->task.pid);
     child->mappings.count = 0;
@@ -183,7 +208,8 @@ static void on_record(struct perf_sampling *perf, const struct pending *pending)
         on_sample(perf, record, pending->cpu);
         break;
     case PERF_RECORD_MMAP:
-        on_map(perf, record);
+        if (!perf->target.locate)
+            on_map(perf, record);
         break;
     case PERF_RECORD_COMM:
         if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC)

@@ -2,6 +2,7 @@
 
 #include "record/run/trace.h"
 #include "util/clock.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <sched.h>
@@ -16,6 +17,12 @@
 #define STOP_SECONDS 15e-6
 #define SHORT_THREAD_SECONDS (10 * PERIOD_SECONDS)
 #define STAT_FIELDS_FROM_STATE_TO_CPU 36
+
+bool sampling_allows(const char *sampler)
+{
+    const char *only = getenv("ROOFLINE_SAMPLER");
+    return !only || text_equal(only, sampler);
+}
 
 static bool read_scheduling(pid_t tid, struct scheduling *scheduling)
 {
@@ -68,7 +75,8 @@ void sampling_be_prompt(bool prompt)
         uint32_t priority;
         uint64_t slice_nanoseconds, deadline, period;
     } attributes = {0};
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) || attributes.policy != SCHED_OTHER)
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) ||
+        attributes.policy != SCHED_OTHER)
         return;
     attributes.slice_nanoseconds = prompt ? (uint64_t)(FIRST_GAP_SECONDS * 1e9) : 0;
     syscall(SYS_sched_setattr, 0, &attributes, 0);
@@ -106,7 +114,8 @@ void sampling_begin(struct sampled_run *run, struct sampling *sampling, pid_t ti
 {
     scheduling_update(&sampling->scheduling, tid, &run->polled);
     sampling->first_seconds = sampling->credited_seconds = sampling->scheduling.running_seconds;
-    sampling->last_in = SAMPLED_NOWHERE;
+    sampling->sampled = false;
+    sampling->last.among = NULL;
     hurry_if_young(sampling);
 }
 
@@ -149,7 +158,8 @@ bool sampling_has_run(struct sampled_run *run, struct sampling *sampling, pid_t 
         sampling->scheduling.running_seconds += PERIOD_SECONDS;
     /* Waiting for us is as much a delay as waiting for a CPU. */
     if (sampling->asked_at)
-        run->polled.queued_seconds = fmax(run->polled.queued_seconds, queued + clock_seconds() - sampling->asked_at);
+        run->polled.queued_seconds =
+            fmax(run->polled.queued_seconds, queued + clock_seconds() - sampling->asked_at);
     sampling->asked_at = 0;
     if (sampling->scheduling.running_seconds > sampling->credited_seconds + STOP_SECONDS)
         return true;
@@ -157,29 +167,30 @@ bool sampling_has_run(struct sampled_run *run, struct sampling *sampling, pid_t 
     return false;
 }
 
-void sampling_place(struct sampled_run *run, struct sampling *sampling, const struct sample *sample)
+static void credit(const struct held_sample *held, double from, double to)
+{
+    if (held->among)
+        samples_add_stretch(held->among, held->sample, from, to);
+}
+
+void sampling_place(struct sampled_run *run, struct sampling *sampling, struct samples *among,
+                    struct sample sample)
 {
     double seconds = sampling->scheduling.running_seconds - sampling->credited_seconds,
-           earlier = sampling->last_in == SAMPLED_NOWHERE ? 0 : seconds / 2,
-           now = clock_seconds() - run->child->start;
-    /* On a busy machine we tend to get the CPU just when the thread makes a system call. One such
-     * late sample must not take the whole life of a short thread from its code. */
-    if (!sample && is_young(sampling)) {
+           earlier = sampling->sampled ? seconds / 2 : 0, now = clock_seconds() - run->child->start;
+    if (among || !is_young(sampling)) {
+        credit(&sampling->last, sampling->last_at, sampling->last_at + earlier);
+        sampling->last = (struct held_sample){among, sample};
+        sampling->last_at = now;
+        sampling->sampled = true;
+        sampling->credited_seconds += seconds;
+        credit(&sampling->last, now - (seconds - earlier), now);
+    } else {
+        /* On a busy machine we tend to get the CPU just when the thread makes a system call. One
+         * such late sample must not take the whole life of a short thread from its code. */
         sampling->credited_seconds += fmin(seconds, young_gap(sampling)) / 2;
-        hurry_if_young(sampling);
-        return;
     }
-    if (sampling->last_in == SAMPLED_IN_CODE)
-        samples_add_stretch(run->samples, sampling->last, sampling->last_at,
-                            sampling->last_at + earlier);
-    sampling->credited_seconds += seconds;
-    sampling->last_in = sample ? SAMPLED_IN_CODE : SAMPLED_IN_SYSTEM;
-    sampling->last_at = now;
     hurry_if_young(sampling);
-    if (!sample)
-        return;
-    sampling->last = *sample;
-    samples_add_stretch(run->samples, *sample, now - (seconds - earlier), now);
 }
 
 void sampling_end(struct sampled_run *run, struct sampling *sampling, pid_t tid)
@@ -190,16 +201,10 @@ void sampling_end(struct sampled_run *run, struct sampling *sampling, pid_t tid)
     double seconds = sampling->scheduling.running_seconds - sampling->credited_seconds,
            now = clock_seconds() - run->child->start;
     /* The share of its life that no sample follows is how much of a guess the place of that is. */
-    run->samples->unseen_seconds += seconds * seconds / (age_of(sampling) + seconds) / 2;
-    if (sampling->last_in == SAMPLED_IN_CODE) {
-        samples_add_stretch(run->samples, sampling->last, now - seconds, now);
-        if (age_of(sampling) < SHORT_THREAD_SECONDS) {
-            run->stand_in = sampling->last;
-            run->has_stand_in = true;
-        }
-    } else if (sampling->last_in == SAMPLED_NOWHERE && run->has_stand_in) {
-        run->stand_in.thread = (uint32_t)tid;
-        samples_add_stretch(run->samples, run->stand_in, now - seconds, now);
-    }
+    run->unseen_seconds += seconds * seconds / (age_of(sampling) + seconds) / 2;
+    if (sampling->last.among && age_of(sampling) < SHORT_THREAD_SECONDS)
+        run->stand_in = sampling->last;
+    run->stand_in.sample.thread = (uint32_t)tid;
+    credit(sampling->sampled ? &sampling->last : &run->stand_in, now - seconds, now);
     sampling->credited_seconds += seconds;
 }

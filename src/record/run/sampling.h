@@ -7,6 +7,9 @@
 
 #include "record/run/launch.h"
 
+/* Setting ROOFLINE_SAMPLER to a sampler's name rules out the other. */
+bool sampling_allows(const char *sampler);
+
 /* A thread's account with the scheduler, or the sum of several. */
 struct scheduling {
     double running_seconds;
@@ -20,16 +23,19 @@ bool scheduling_update(struct scheduling *scheduling, pid_t tid, struct scheduli
 void sampling_conclude(struct samples *samples, const struct child *child,
                        const struct scheduling *polled);
 
-/* What the threads of one run share. */
-struct sampled_run {
-    struct samples *samples;
-    const struct child *child;
-    struct scheduling polled;
-    bool has_stand_in;
-    struct sample stand_in; /* the last sample of a short thread, for one that ends with none */
+/* A sample that may yet be given more time. */
+struct held_sample {
+    struct samples *among; /* NULL in a system call, whose time is no function's */
+    struct sample sample;
 };
 
-enum sampled_in { SAMPLED_NOWHERE, SAMPLED_IN_CODE, SAMPLED_IN_SYSTEM };
+/* What the threads of one run share. */
+struct sampled_run {
+    const struct child *child;
+    struct scheduling polled;
+    double unseen_seconds;
+    struct held_sample stand_in; /* the last of a short thread, for one that ends with none */
+};
 
 /* One thread. All zeros is a new one. */
 struct sampling {
@@ -38,12 +44,13 @@ struct sampling {
     double asked_at, due; /* the times of the interruption under way, and of the next */
     struct scheduling scheduling;
     double credited_seconds, first_seconds; /* of its CPU time: the end and start of what counts */
-    enum sampled_in last_in;
-    struct sample last;
+    bool sampled;
+    struct held_sample last;
     double last_at; /* in seconds of the run */
 };
 
-/* Asks that this thread wake on time, even on a CPU that the program is using. A child would inherit that. */
+/* Asks that this thread wake on time, even on a CPU that the program is using. A child would
+ * inherit that. */
 void sampling_be_prompt(bool prompt);
 /* For a stopped thread that is new, or has made an exec: its time until now is not its code's. */
 void sampling_begin(struct sampled_run *run, struct sampling *sampling, pid_t tid);
@@ -51,8 +58,9 @@ void sampling_begin(struct sampled_run *run, struct sampling *sampling, pid_t ti
 double sampling_interrupt(struct sampling *sampling, pid_t tid);
 /* For a thread that has stopped: whether it has used CPU time that is still to be placed. */
 bool sampling_has_run(struct sampled_run *run, struct sampling *sampling, pid_t tid);
-/* Then says where it stopped. NULL is in a system call, whose time is no function's. */
-void sampling_place(struct sampled_run *run, struct sampling *sampling, const struct sample *sample);
+/* Then says where it stopped. `among` is NULL in a system call. */
+void sampling_place(struct sampled_run *run, struct sampling *sampling, struct samples *among,
+                    struct sample sample);
 /* For a thread that has stopped at its exit. */
 void sampling_end(struct sampled_run *run, struct sampling *sampling, pid_t tid);
 /* The time of the next tick that all threads share. */

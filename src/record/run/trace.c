@@ -15,12 +15,6 @@ bool trace_read_proc(pid_t tid, const char *name, char *text, size_t size)
     return file_read_start(path, text, size);
 }
 
-double trace_cpu_seconds(pid_t tid)
-{
-    char text[128];
-    return trace_read_proc(tid, "schedstat", text, sizeof text) ? strtod(text, NULL) * 1e-9 : 0;
-}
-
 unsigned long long trace_status_field(pid_t tid, const char *key, int base)
 {
     char text[8192], line_start[32];

@@ -41,7 +41,5 @@ bool trace_is_permitted(struct error *error);
 
 /* A line of /proc/TID/status, such as "Tgid", as a number in `base`. 0 if it is not there. */
 unsigned long long trace_status_field(pid_t tid, const char *key, int base);
-/* The CPU time that a stopped thread has used, or 0 if the kernel does not say. */
-double trace_cpu_seconds(pid_t tid);
 /* Reads the start of /proc/TID/NAME as a string. */
 bool trace_read_proc(pid_t tid, const char *name, char *text, size_t size);

@@ -65,6 +65,10 @@ static void weigh(struct symboliser *symboliser)
         weight->may_wait |= site->spins || site->reads_clock;
         symboliser->total.l1_bytes += bytes;
     }
+    VEC_EACH (samples, symboliser->recording->evidence.samples)
+        weight_at(symboliser, samples->place, &samples->function);
+    VEC_EACH (counter, symboliser->recording->evidence.counters)
+        weight_at(symboliser, counter->place, &counter->function);
 }
 
 static enum detail detail_for(const struct weight *weight, const struct weight *total,
@@ -174,6 +178,10 @@ void symbolise(struct recording *recording)
     VEC_EACH (timing, recording->timings)
         VEC_EACH (sample, timing->samples.kept)
             sample->function = symboliser.ids.items[sample->function];
+    VEC_EACH (samples, recording->evidence.samples)
+        samples->function = symboliser.ids.items[samples->function];
+    VEC_EACH (counter, recording->evidence.counters)
+        counter->function = symboliser.ids.items[counter->function];
     fold_counts(&symboliser);
     symbols_close(&symboliser.symbols);
     free(symboliser.rest_of_module);

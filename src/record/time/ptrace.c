@@ -3,11 +3,9 @@
 
 #include "arch/registers.h"
 #include "record/run/interrupt.h"
-#include "record/run/trace.h"
 #include "record/run/sampling.h"
+#include "record/run/trace.h"
 #include "util/clock.h"
-
-
 
 /* Without a record of mmap calls, a process's mappings are read again this often. */
 #define MAPPINGS_SECONDS 0.25
@@ -23,7 +21,7 @@ struct thread {
 struct watch {
     struct child *child;
     struct modules *modules;
- const struct region_lookup *regions;
+    const struct region_lookup *regions;
     struct timing *timing;
     VEC(struct thread) threads;
     struct sampled_run sampled;
@@ -41,7 +39,6 @@ static struct thread *thread_of(struct watch *watch, pid_t tid)
     thread->tid = tid;
     thread->pid = (pid_t)trace_status_field(tid, "Tgid", 10);
     watch->timing->outcome.threads += tid != watch->child->pid;
-    watch->timing->outcome.processes += tid != watch->child->pid && thread->pid == tid;
     return thread;
 }
 
@@ -61,7 +58,8 @@ static void *attach(struct child *child, struct run *run)
     if (!trace_request(PTRACE_SEIZE, child->pid, TRACE_DESCENDANTS | PTRACE_O_TRACEEXIT))
         return NULL;
     struct watch *watch = alloc_zeroed(1, sizeof *watch);
-    *watch = (struct watch){child, &run->recording->modules, run->regions, .timing = &run->timing, .sampled = {&run->timing.samples, child}};
+    *watch = (struct watch){child, &run->recording->modules, run->regions, .timing = &run->timing,
+                            .sampled = {child}};
     thread_of(watch, child->pid)->started = true;
     return watch;
 }
@@ -71,9 +69,11 @@ static void sample_and_resume(struct watch *watch, struct thread *thread)
     uint64_t address;
     bool has_run = sampling_has_run(&watch->sampled, &thread->sampling, thread->tid);
     bool in_code = has_run && registers_user_address(thread->tid, &address);
+    struct snapshot snapshot = {0};
+    bool has_snapshot = in_code && registers_snapshot(thread->tid, &snapshot);
     trace_request(PTRACE_CONT, thread->tid, 0);
     if (has_run && !in_code)
-        sampling_place(&watch->sampled, &thread->sampling, NULL);
+        sampling_place(&watch->sampled, &thread->sampling, NULL, (struct sample){0});
     if (!in_code)
         return;
     double now = clock_seconds();
@@ -82,10 +82,15 @@ static void sample_and_resume(struct watch *watch, struct thread *thread)
         mappings_read(&thread->mappings, watch->modules, thread->pid, thread->tid);
         thread->mappings_read_at = now;
     }
-    sampling_place(&watch->sampled, &thread->sampling,
-                   &(struct sample){mappings_place(&thread->mappings, watch->modules, address),
-                                    (uint32_t)thread->tid, (uint32_t)thread->pid, thread->sampling.cpu,
-                                    .region = region_of_thread(watch->regions, thread->pid, thread->tid)});
+    snapshot.place = mappings_place(&thread->mappings, watch->modules, address);
+    uint64_t offered = watch->timing->samples.offered;
+    sampling_place(
+        &watch->sampled, &thread->sampling, &watch->timing->samples,
+        (struct sample){snapshot.place, (uint32_t)thread->tid, (uint32_t)thread->pid,
+                        thread->sampling.cpu,
+                        .region = region_of_thread(watch->regions, thread->pid, thread->tid)});
+    if (has_snapshot && watch->timing->samples.offered > offered)
+        snapshots_add(&watch->timing->snapshots, &snapshot);
 }
 
 static void on_stop(struct watch *watch, pid_t tid, int status)
@@ -105,9 +110,9 @@ static void on_stop(struct watch *watch, pid_t tid, int status)
     if (event == PTRACE_EVENT_EXIT && watch->in_program && watch->phase == WINDOW_INSIDE)
         sampling_end(&watch->sampled, &thread->sampling, tid);
     if (event == PTRACE_EVENT_CLONE || event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK)
- launch_note_birth(watch->child, tid, trace_event_thread(tid));
- thread->started = true;
- thread->exiting = event == PTRACE_EVENT_EXIT;
+        launch_note_birth(watch->child, tid, trace_event_thread(tid));
+    thread->started = true;
+    thread->exiting = event == PTRACE_EVENT_EXIT;
     if (trace_is_group_stop(status))
         trace_request(PTRACE_LISTEN, tid, 0);
     else if (event == PTRACE_EVENT_STOP && asked)
@@ -122,7 +127,8 @@ static void on_tick(struct watch *watch)
 {
     bool was_before = watch->phase == WINDOW_BEFORE;
     watch->phase = launch_tick(watch->child);
-    watch->due = watch->phase == WINDOW_BEFORE ? clock_seconds() + LAUNCH_TICK_SECONDS : sampling_next_tick();
+    watch->due = watch->phase == WINDOW_BEFORE ? clock_seconds() + LAUNCH_TICK_SECONDS
+                                               : sampling_next_tick();
     if (!watch->in_program || watch->phase != WINDOW_INSIDE)
         return;
     VEC_EACH (thread, watch->threads) {
@@ -168,6 +174,7 @@ static void follow(void *state, struct child *child, struct run *run)
         }
     }
     sampling_be_prompt(false);
+    run->timing.samples.unseen_seconds = watch->sampled.unseen_seconds;
     sampling_conclude(&run->timing.samples, child, &watch->sampled.polled);
     let_go(watch);
 }

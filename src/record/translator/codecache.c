@@ -222,7 +222,8 @@ static struct lookup decode(struct codecache *cache, uint64_t pc, struct decoded
 }
 
 /* Lays blocks end to end, for as long as each leads to a new one. */
-static struct lookup translate_run(struct codecache *cache, struct batch *batch, struct request request)
+static struct lookup translate_run(struct codecache *cache, struct batch *batch,
+                                   struct request request)
 {
     struct decoded_block decoded;
     struct place place;
@@ -318,4 +319,25 @@ const struct block *codecache_block_at(const struct codecache *cache, uint32_t h
         *(cache->blocks.items[middle].host <= host ? &low : &high) = middle;
     }
     return &cache->blocks.items[low];
+}
+
+bool codecache_position(const struct codecache *cache, uint64_t address,
+                        struct code_position *position)
+{
+    uint64_t offset = address - ARENA_ADDRESS;
+    if (!cache->blocks.count || offset < cache->blocks.items[0].host ||
+        offset >= cache->writer.code.at)
+        return false;
+    uint32_t host = (uint32_t)offset;
+    const struct block *block = codecache_block_at(cache, host);
+    struct mark at = writer_mark_at(&cache->writer, host),
+                before = writer_mark_at(&cache->writer, host - 1);
+    /* An interrupt waits for the instruction that holds things up, and so comes just after it. Only
+     * a repeated string instruction is interrupted part way. */
+    bool repeating = at.flags & MARK_OWN && at.flags & MARK_UNDO_RCX;
+    *position = (struct code_position){block->place, at.spilled,
+                                       repeating || before.flags & (MARK_VERBATIM | MARK_OWN)};
+    if (at.pc - block->pc < block->length)
+        position->place.offset += at.pc - block->pc;
+    return true;
 }

@@ -54,3 +54,14 @@ struct lookup codecache_look_up(struct codecache *cache, uint64_t pc, bool indir
 void codecache_invalidate(struct codecache *cache, uint64_t start, uint64_t end);
 /* The last block that starts at or before `host`. There must be one. */
 const struct block *codecache_block_at(const struct codecache *cache, uint32_t host);
+
+/* What a time sample in translated code stands for. */
+struct code_position {
+    struct place place;
+    unsigned spilled; /* a bit for each register that does not hold the program's value */
+    bool own;         /* the time was that of the program's instruction, not of one that we added */
+};
+
+/* False for an address that is in no block. */
+bool codecache_position(const struct codecache *cache, uint64_t address,
+                        struct code_position *position);

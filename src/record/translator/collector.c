@@ -48,7 +48,7 @@ static bool follow(void *state, struct run *run, struct error *error)
                               &run->timing,
                               run->timed,
                               .traces_scalars = options->full_cache_model,
-                              .regions = run->regions, .guard = run->guard,
+                              .regions = run->regions, .recording = recording, .guard = run->guard,
                               .counts_regions = run->regions && !recording->regions.lack_counts};
     if (run->traced)
         counted.caches = cache_model_create(&(struct cache_settings){

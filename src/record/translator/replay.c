@@ -1,9 +1,7 @@
 #include "record/translator/replay.h"
 
-#include "record/translator/simulate.h"
 #include "record/translator/block_counts.h"
-
-#include "util/clock.h"
+#include "record/translator/simulate.h"
 
 #include <string.h>
 
@@ -14,7 +12,7 @@ struct replayed {
     struct access_list list;
     uint16_t dynamic_count;
     bool all_plain;
-    
+
     struct dynamic {
         uint16_t word;
         enum scaling scaling;
@@ -26,20 +24,24 @@ struct replayed {
 
 void replay_take_so_far(struct space *space, struct thread_area *area, struct trace_batch *batch)
 {
- /* The program can overwrite its trace, so a last record that claims more words must find some. */
- enum { COPY_WORDS = (THREAD_AREA_BYTES - TRACE_START) / 8 + MAX_ACCESSES * 16 };
+    /* The program can overwrite its trace, so a last record that claims more words must find some.
+     */
+    enum { COPY_WORDS = (THREAD_AREA_BYTES - TRACE_START) / 8 + MAX_ACCESSES * 16 };
     uint64_t end = __atomic_load_n(&area->trace_cursor, __ATOMIC_ACQUIRE);
     end = MAX(MIN(end, THREAD_AREA_BYTES), TRACE_START);
     uint64_t start = MIN(MAX(area->trace_taken, TRACE_START), end);
-    if (end == start) return;
- if (!space->trace_copy) space->trace_copy = alloc_zeroed(COPY_WORDS, sizeof *space->trace_copy);
- batch->words = memcpy(space->trace_copy, (char *)area + start, end - start);
+    if (end == start)
+        return;
+    if (!space->trace_copy)
+        space->trace_copy = alloc_zeroed(COPY_WORDS, sizeof *space->trace_copy);
+    batch->words = memcpy(space->trace_copy, (char *)area + start, end - start);
     batch->count = (end - start) / 8;
     area->trace_taken = end;
 }
 
 void replay_take(struct space *space, struct thread_area *area, struct trace_batch *batch)
-{ replay_take_so_far(space, area, batch);
+{
+    replay_take_so_far(space, area, batch);
     area->trace_cursor = area->trace_taken = TRACE_START;
 }
 
@@ -62,9 +64,9 @@ static void note_dynamics(struct replayed *replayed, const struct decoded_block 
 static struct replayed *prepare(struct space *space, uint32_t number, uint32_t region)
 {
     struct decoded_block decoded;
- struct record_plan plan;
- struct tracing tracing = space->cache.tracing;
- tracing.regions &= number >= space->first_region_block;
+    struct record_plan plan;
+    struct tracing tracing = space->cache.tracing;
+    tracing.regions &= number >= space->first_region_block;
     const struct block *block = &space->cache.blocks.items[number];
     decoded.pc = block->pc;
     decoded.changeable = block->changeable;
@@ -76,7 +78,7 @@ static struct replayed *prepare(struct space *space, uint32_t number, uint32_t r
     *replayed = (struct replayed){
         .block = number,
         .region = region,
-        
+
         .list = {replayed->accesses, (uint16_t)plan.access_count, MAX(plan.words, 1)}};
     for (size_t i = 0; i < plan.access_count; i++) {
         struct place place = block->place;
@@ -133,7 +135,8 @@ static void show_to_observer(struct space *space, struct trace_batch *batch)
         words = replayed->list.words;
         for (size_t i = 0; i < replayed->list.count; i++)
             access_ranges(&replayed->accesses[i], record, 0, show_range, space);
-        if (space->run->observer->claims(space->run->modules, space->cache.blocks.items[number].place.module))
+        if (space->run->observer->claims(space->run->modules,
+                                         space->cache.blocks.items[number].place.module))
             continue;
         memmove(batch->words + kept, record, words * sizeof *record);
         kept += words;
@@ -158,13 +161,17 @@ static inline __attribute__((always_inline)) void replay_records(struct space *s
     uint64_t seen_markers = UINT64_MAX;
     uint32_t region = 0;
     while (record < end && record[WORD_BLOCK] < blocks) {
-        uint64_t markers = by_region && record[WORD_BLOCK] >= space->first_region_block ? record[WORD_OWN_REGION] << 32 | (uint32_t)record[WORD_LEADER_REGION] : 0;
+        uint64_t markers =
+            by_region && record[WORD_BLOCK] >= space->first_region_block
+                ? record[WORD_OWN_REGION] << 32 | (uint32_t)record[WORD_LEADER_REGION]
+                : 0;
         if (by_region && markers != seen_markers) {
             seen_markers = markers;
             if (hashmap_get(&space->region_by_markers, markers) == NO_INDEX)
                 hashmap_put(&space->region_by_markers, markers,
-                            space->run->regions->resolve(space->run->regions->context, markers >> 32, (uint32_t)markers,
-                                            batch->origin));
+                            space->run->regions->resolve(space->run->regions->context,
+                                                         markers >> 32, (uint32_t)markers,
+                                                         batch->origin));
             region = hashmap_get(&space->region_by_markers, markers);
         }
         struct replayed *replayed = last[record[WORD_BLOCK]];
@@ -192,7 +199,6 @@ void replay_batch(struct space *space, struct trace_batch *batch)
 {
     if (!batch->count)
         return;
-    double start = clock_seconds();
     struct cache_view view = space->run->caches ? cache_model_view(space->run->caches, batch->tid)
                                                 : (struct cache_view){0};
     VEC_GROW(space->last_replayed, space->cache.blocks.count - space->last_replayed.count);
@@ -204,7 +210,6 @@ void replay_batch(struct space *space, struct trace_batch *batch)
     else
         replay_records(space, batch, &view, false);
     hashmap_free(&space->region_by_markers);
-    space->run->replay_seconds += clock_seconds() - start;
 }
 
 void replay_finish(struct space *space)
@@ -220,7 +225,7 @@ void replay_finish(struct space *space)
         }
         if (replayed->region)
             block_counts_move_to_region(space, &space->cache.blocks.items[replayed->block],
-                                   replayed->region, replayed->runs, replayed->units);
+                                        replayed->region, replayed->runs, replayed->units);
         free(replayed->dynamics);
         free(replayed->units);
         free(replayed);

@@ -12,9 +12,9 @@ struct counted_run {
     bool sampled;               /* this run gives the times too */
     struct cache_model *caches; /* NULL for L1 bytes alone */
     bool traces_scalars;
-    const struct region_lookup *regions; /* NULL if markers are off */
-    bool counts_regions; /* the counts are to be divided among regions */
+    const struct region_lookup *regions;    /* NULL if markers are off */
+    bool counts_regions;                    /* the counts are to be divided among regions */
     const struct access_observer *observer; /* NULL if there is none */
-    double replay_seconds;
+    struct recording *recording;            /* gets the evidence of a run that is not `sampled` */
     struct guard *guard; /* NULL if what the program does is to be real */
 };

@@ -144,7 +144,6 @@ bool tracees_on_clone(struct tracees *tracees, struct thread *parent)
  if (regions) child->origin = regions->origin(regions->context, guard_alias(guard, parent->pid), guard_alias(guard, parent->tid), parent->origin);
     thread_replay_trace_so_far(parent); /* the child finds the caches as its parent left them */
     tracees->run->timing->outcome.threads++;
-    tracees->run->timing->outcome.processes += !(flags & CLONE_THREAD);
     trace_request(parent->state == THREAD_IN_GUARDED_CALL ? PTRACE_SYSCALL : PTRACE_CONT, parent->tid, 0);
     return start_if_ready(tracees, child);
 }

@@ -1,11 +1,12 @@
 #include "record/translator/tracer.h"
 
+#include "record/translator/counted_time.h"
 #include "record/translator/tracees.h"
 
-#include "record/translator/signals.h"
-#include "record/translator/syscalls.h"
 #include "record/run/interrupt.h"
 #include "record/run/trace.h"
+#include "record/translator/signals.h"
+#include "record/translator/syscalls.h"
 #include "util/clock.h"
 
 #include <errno.h>
@@ -20,7 +21,8 @@
 struct tracer {
     struct tracees tracees;
     struct child child;
-    struct sampled_run sampled;
+    struct sampled_run sampled;        /* if the run is timed */
+    struct counted_time *counted_time; /* if it is not */
     double tick;
     bool killing;
 };
@@ -42,19 +44,21 @@ static void take_samples(struct tracer *tracer, struct thread *thread)
         (uint32_t)thread->tid, (uint32_t)thread->pid, thread->sampling.cpu,
         .region = region_of_thread(run->regions, thread->pid, thread->tid)};
     bool in_system_call = (long long)thread->registers.orig_rax >= 0;
-    sampling_place(&tracer->sampled, &thread->sampling, in_system_call ? NULL : &sample);
+    sampling_place(&tracer->sampled, &thread->sampling,
+                   in_system_call ? NULL : &run->timing->samples, sample);
 }
 
-static bool on_interruption(struct tracer *tracer, struct thread *thread, int status, bool interrupted)
+static bool on_interruption(struct tracer *tracer, struct thread *thread, int status,
+                            bool interrupted)
 {
     if (is_out_of_phase(&tracer->tracees, thread) &&
         (!trace_is_group_stop(status) || tracer->tracees.phase == WINDOW_AFTER)) {
         thread_leave_translation(thread);
         /* What came before the window is not owed. */
- sampling_begin(&tracer->sampled, &thread->sampling, thread->tid);
+        sampling_begin(&tracer->sampled, &thread->sampling, thread->tid);
         return tracees_resume(&tracer->tracees, thread);
     }
-    if (interrupted && thread->state == THREAD_RUNNING)
+    if (interrupted && thread->state == THREAD_RUNNING && tracer->tracees.run->sampled)
         take_samples(tracer, thread);
     trace_request(trace_is_group_stop(status)  ? PTRACE_LISTEN
                   : thread_is_stepping(thread) ? PTRACE_SINGLESTEP
@@ -79,14 +83,17 @@ static bool on_stop(struct tracer *tracer, struct thread *thread, int status)
     int event = trace_event(status);
     bool interrupted = thread->sampling.pending;
     thread->sampling.pending = false;
-    if (tracees->run->sampled)
-        follow_life(tracer, thread, event);
-    if (thread->state == THREAD_NEW && event == PTRACE_EVENT_STOP)
-        return tracees_on_first_stop(tracees, thread);
-    if (!thread_read_registers(thread))
+    bool is_first = thread->state == THREAD_NEW && event == PTRACE_EVENT_STOP;
+    if (!is_first && !thread_read_registers(thread))
         return true;
     if (thread_trace_is_full(thread))
         tracees_replay_the_idle(tracees);
+    if (tracer->counted_time)
+        counted_time_on_stop(tracer->counted_time, thread, event, interrupted);
+    else
+        follow_life(tracer, thread, event);
+    if (is_first)
+        return tracees_on_first_stop(tracees, thread);
     switch (event) {
     case PTRACE_EVENT_SECCOMP:
         return syscalls_on_entry(tracees, thread);
@@ -159,19 +166,17 @@ typedef VEC(struct report) report_list;
 
 /* All that are ready, since wait alone would favour one busy thread for ever. False if there is no
  * child. */
-static bool collect(struct tracer *tracer, report_list *reports)
+static bool collect(struct tracer *tracer, report_list *reports, bool expects_traps)
 {
     struct counted_run *run = tracer->tracees.run;
     struct report report;
     struct rusage usage;
     reports->count = 0;
     /* Traps come in bursts, and in a VM waking up for each costs more than translating. */
-    double alert_until = run->sampled ? 0 : clock_seconds() + ALERT_SECONDS;
+    double alert_until = expects_traps ? clock_seconds() + ALERT_SECONDS : 0;
     for (;;) {
         bool alert = !reports->count && clock_seconds() < alert_until;
-        report.tid =
-            wait4(-1, &report.status,
-                  __WALL | (alert || run->sampled || reports->count ? WNOHANG : 0), &usage);
+        report.tid = wait4(-1, &report.status, __WALL | WNOHANG, &usage);
         if (!report.tid && alert && !sched_yield())
             continue;
         if (report.tid <= 0)
@@ -204,16 +209,18 @@ static bool on_report(struct tracer *tracer, struct report report)
 static bool follow(struct tracer *tracer)
 {
     struct tracees *tracees = &tracer->tracees;
-    struct outcome *outcome = &tracees->run->timing->outcome;
     report_list reports = {0};
-    bool ok = true;
-    while (tracees->threads.count && collect(tracer, &reports)) {
+    bool ok = true, expects_traps = false;
+    while (tracees->threads.count && collect(tracer, &reports, expects_traps)) {
         double now = clock_seconds();
         VEC_EACH (report, reports)
             ok &= on_report(tracer, *report);
-        outcome->held_seconds += clock_seconds() - now;
-        if (!reports.count && tracees->run->sampled)
+        if (!reports.count && tracer->counted_time)
+            counted_time_wait(tracer->counted_time);
+        else if (!reports.count)
             interrupt_wait(NULL, 0, tracer->tick - now);
+        expects_traps =
+            tracer->counted_time && !counted_time_tick(tracer->counted_time) && reports.count;
         /* A run that is seen gets its own chance to answer an interrupt. */
         if (!tracer->killing &&
             (tracer->child.reaped || (interrupt_signal() && !tracees->run->sampled)))
@@ -221,7 +228,6 @@ static bool follow(struct tracer *tracer)
         if (!tracer->killing && now >= tracer->tick)
             on_tick(tracer);
     }
-    outcome->translating_seconds = fmax(outcome->held_seconds - tracees->run->replay_seconds, 0);
     while (tracees->threads.count)
         tracees_forget(tracees, tracees->threads.items[0]->tid);
     VEC_FREE(tracees->threads);
@@ -246,9 +252,14 @@ bool tracer_run(const struct launch *launch, struct counted_run *run, struct err
     }
     tracees_thread(&tracer.tracees, tracer.child.pid)->state = THREAD_LAUNCHING;
  if (run->guard) guard_on_birth(run->guard, 0, tracer.child.pid, tracer.child.pid);
-    tracer.sampled = (struct sampled_run){&run->timing->samples, .child = &tracer.child};
+    tracer.sampled = (struct sampled_run){.child = &tracer.child};
+    if (!run->sampled)
+        tracer.counted_time = counted_time_open(&tracer.tracees, &tracer.child);
     launch_release(&tracer.child);
     bool ok = follow(&tracer);
+    if (tracer.counted_time)
+        counted_time_close(tracer.counted_time);
+    run->timing->samples.unseen_seconds = tracer.sampled.unseen_seconds;
     sampling_conclude(&run->timing->samples, &tracer.child, &tracer.sampled.polled);
     return launch_conclude(&tracer.child, &run->timing->outcome, ok ? error : &launch_error) && ok;
 }

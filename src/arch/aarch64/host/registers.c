@@ -16,3 +16,18 @@ bool registers_user_address(pid_t tid, uint64_t *address)
     vector = (struct iovec){&number, sizeof number};
     return ptrace(PTRACE_GETREGSET, tid, (long)NT_ARM_SYSTEM_CALL, &vector) || number < 0;
 }
+
+bool registers_snapshot(pid_t tid, struct snapshot *snapshot)
+{
+    (void)tid;
+    (void)snapshot;
+    return false;
+}
+
+const uint64_t registers_perf_mask = 0;
+
+void registers_from_perf(const uint64_t *values, struct snapshot *snapshot)
+{
+    (void)values;
+    (void)snapshot;
+}

@@ -34,6 +34,8 @@ struct run {
     const struct region_lookup *regions;
     const struct event_source *events;
     const struct access_observer *observer;
+ /* A folder that a translated run is to find as the native one left it. */
+ const char *warm_cache;
 
     struct timing timing;
     enum run_result result;

@@ -313,7 +313,7 @@ bool profiler_gather(struct profiler *profiler, int only, struct recording *reco
     const char *interval = getenv("ROOFLINE_SAVE_INTERVAL");
     struct job job = {options,
                       profiler,
-                      only == ALL_RUNS && !options->single_run ? input_create(true) : NULL,
+                      only == ALL_RUNS && !options->single_run && (choice->backend || options->repeat > 1) ? input_create(true) : NULL,
                       .recording = recording,
                       .profile = profile,
                       .error = error,

@@ -16,6 +16,8 @@ FIXTURES = ROOT / "tests" / "fixtures"
 ROOFLINE = str(BUILD / "roofline")
 KERNELS = str(BUILD / "roofline-kernels")
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran", ".S": "gcc"}
+# A shell command that tells the two runs apart, by the address of the translator's memory.
+IS_TRANSLATED = "grep -q '^6a0000000000-' /proc/self/maps"
 
 
 def cpu_has(*flags):

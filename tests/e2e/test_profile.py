@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from harness import FIXTURES, ROOFLINE, kernel
+from harness import FIXTURES, IS_TRANSLATED, ROOFLINE, kernel
 
 FLOPS_A_REPEAT = 2048
 LONG = 2000000  # repeats that take some tenths of a second on any machine
@@ -179,7 +179,7 @@ def running(space):
 def test_interruption_saves_a_partial_profile(space, triad, number, run):
     forever = f"{triad} 99999999999; true"
     first = forever if run == "timed" else f"{triad} {LONG}"
-    script = f"if [ -e ran ]; then {forever}; else touch ran; {first}; fi"
+    script = f"if {IS_TRANSLATED}; then {forever}; else {first}; fi"
     process = space.start("profile", "-o", "out.yaml", "sh", "-c", script)
     wait_until(
         lambda: subprocess.run(["pgrep", "-f", f"^{triad} 9999"], capture_output=True).stdout

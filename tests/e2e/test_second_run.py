@@ -14,12 +14,11 @@ import time
 import pytest
 
 from file_operations import NOBODY, WAYS, Trials
-from harness import ROOFLINE, kernel
+from harness import IS_TRANSLATED,  ROOFLINE, kernel
 
 FLOPS_A_REPEAT = 2048
 QUICK = ["--no-cache-model"]
 PROFILE = f"{ROOFLINE} profile --backend instrument --no-cache-model -o out.yaml"
-IS_TRANSLATED = "grep -q '^6a0000000000-' /proc/self/maps"
 
 
 @pytest.fixture(scope="module")

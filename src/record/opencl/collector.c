@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <glob.h>
+#include <limits.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -74,6 +75,15 @@ static bool has_drivers(void)
            getenv("OPENCL_VENDOR_PATH") || getenv("CONDA_PREFIX");
 }
 
+/* PoCL keeps its compiled kernels here. Its compiler is no part of the profile, and translated it takes minutes. */
+static const char *compiler_cache(void)
+{
+    char real[PATH_MAX];
+    const char *chosen = getenv("POCL_CACHE_DIR"), *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    const char *base = chosen ? chosen : caches ? caches : home ? home : "/tmp";
+    return text_format("%s%s", realpath(base, real) ? real : base, chosen ? "" : caches || !home ? "/pocl" : "/.cache/pocl");
+}
+
 static bool begin(void **state, struct run *run, struct error *error)
 {
  struct launch *launch = &run->launch;
@@ -101,6 +111,7 @@ static bool begin(void **state, struct run *run, struct error *error)
                                     launch_path_to(watch->layer_fd)));
     launch_set_variable(launch, LAYER_VARIABLE, launch_path_to(watch->channel_fd));
  run->observer = &observer;
+ run->warm_cache = compiler_cache();
  return true;
 }
 

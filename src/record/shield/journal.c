@@ -145,6 +145,11 @@ static void keep(struct journal *journal, const char *path, bool goes, bool deep
     if (journal_is_settled(journal, path))
         return;
     bool exists = !lstat(path, &info);
+ const char *left_out = journal->left_out;
+ if (left_out && (path_below(path, left_out) || (!exists && path_below(left_out, path)))) {
+ keep_folder(journal, left_out); /* so that an overlay lets it be written */
+ return;
+ }
     if (!exists || goes || !S_ISDIR(info.st_mode))
         keep_folder(journal, path_to_parent(path_print(other, "%s", path)));
     if (!exists && !find(journal, path))

@@ -40,7 +40,8 @@ struct journal {
     VEC(struct journal_entry) entries;
     struct hashmap by_path, by_copy;
     ipc_object_list ipc_objects; /* those that were there before the run */
-    int failure; /* an errno: changes have been missed */
+    const char *left_out; /* a folder whose contents are not kept, or NULL */
+ int failure; /* an errno: changes have been missed */
 };
 
 /* Takes in the entries that are there. `limit` is in bytes. */

@@ -180,6 +180,7 @@ bool shield_begin_run(struct shield *shield, struct run *run, struct error *erro
     if (keeps_seeds)
         seeds_open(&shield->seeds);
     shield->native_runs++;
+ shield->journal.left_out = run->warm_cache;
  run->launch.lineage = &shield->lineage;
     shield->supervisor = supervisor_start(run, &shield->journal, &shield->pipes, keeps_seeds ? &shield->seeds : NULL);
     return true;

@@ -32,7 +32,7 @@ void tally_free(struct tally *tally)
 
 bool site_subtracts(const struct site *site)
 {
-    return site->flops < 0 || site->read < 0 || site->written < 0;
+    return site->instructions < 0 || site->flops < 0 || site->read < 0 || site->written < 0;
 }
 
 static struct site limited_to(const struct work *work, struct site site)
@@ -50,6 +50,7 @@ static struct site limited_to(const struct work *work, struct site site)
             written += entry->access_bytes == site.access_bytes ? entry->written : 0;
         }
     }
+    site.instructions = MAX(site.instructions, -MAX(work->instructions, 0));
     site.flops = MAX(site.flops, -flops);
     site.read = MAX(site.read, -MAX(read, 0));
     site.written = MAX(site.written, -MAX(written, 0));

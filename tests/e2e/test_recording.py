@@ -240,6 +240,12 @@ def test_a_value_out_of_range_is_refused_whatever_the_checksum(bare, table, colu
     assert f"{table}.{column} is not valid in row" in refusal(bare, path)
 
 
+def test_corrections_take_no_figure_below_zero(bare):
+    script = "UPDATE counts SET instructions = -99999, bytes_read = -99999 WHERE id % 2"
+    profile = bare.report(altered(bare, script, reseal="counts"), "--by", "loop")
+    assert min(min(k["instructions"], k["bytes_read"]["L1"]) for k in profile["kernels"]) == 0
+
+
 def test_one_ranks_part_is_not_taken_for_a_recording(bare):
     path = altered(bare, "UPDATE counts SET function = NULL", reseal="counts")
     assert "only a part of a recording" in refusal(bare, path)

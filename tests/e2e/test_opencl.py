@@ -157,6 +157,7 @@ def test_a_gpu_gives_the_times_and_a_cpu_device_the_counts(pocl):
     assert entry["efficiency"] == pytest.approx(least / entry["seconds"], rel=1e-3)
     assert kernel(profile, "mapped")["transfers"]["bytes_from_device"] == BYTES
     assert "a CPU device standing in for opencl:3" in pocl.last.stderr
+    assert kernel(pocl.report("out.db", "--by", "loop"), "in_place") == entry
 
 
 @x86_only

@@ -18,7 +18,7 @@ void registry_run(struct run *run, const struct collector *backend, void *backen
     run->counted = backend;
     run->translated = backend == &translator_collector;
     run->traced = run->translated && !run->timed && run->options->caches;
-    run->timing = (struct timing){.outcome = {.threads = 1, .processes = 1}};
+    run->timing = (struct timing){.outcome = {.threads = 1}};
     ARRAY_EACH (entry, collectors) {
         const struct collector *collector = *entry;
         if (!ok || (collector->open && collector != backend))

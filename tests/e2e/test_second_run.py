@@ -174,6 +174,12 @@ def test_a_failing_second_run_shows_its_last_output(space):
     assert "  | " not in (space.path / "sh.roofline.partial.yaml").read_text()
 
 
+def test_a_second_run_that_only_waits_is_stopped(space):
+    script = f"if {IS_TRANSLATED}; then echo waiting; exec sleep 100; fi"
+    result = space.roofline("profile", *QUICK, "sh", "-c", script, status=1)
+    assert "  | waiting" in result.stderr and "it only waited" in result.stderr
+
+
 def test_an_allowed_status_is_a_success(space):
     space.compile("triad.c")
     command = ["sh", "-c", "./triad 7; exit 3"]

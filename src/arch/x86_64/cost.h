@@ -8,6 +8,8 @@
 
 #include <Zydis/Zydis.h>
 
+#define MAX_INSTRUCTION_BYTES ZYDIS_MAX_INSTRUCTION_LENGTH
+
 struct instruction {
     uint64_t address;
     const uint8_t *bytes;
@@ -27,6 +29,17 @@ bool instruction_branch_target(const struct instruction *instruction, uint64_t *
 /* Whether the operand is memory that is really read or written. */
 bool instruction_accesses(const struct instruction *instruction,
                           const ZydisDecodedOperand *operand);
+
+/* Whether it tells the core that the thread is waiting in a loop. */
+static inline bool instruction_spins(const struct instruction *instruction)
+{
+    return instruction->info.mnemonic == ZYDIS_MNEMONIC_PAUSE;
+}
+
+static inline bool instruction_reads_clock(const struct instruction *instruction)
+{
+    return instruction->info.mnemonic == ZYDIS_MNEMONIC_RDTSC || instruction->info.mnemonic == ZYDIS_MNEMONIC_RDTSCP;
+}
 
 /* Where the number of units comes from, for costs that are known only at run time. */
 enum scaling {

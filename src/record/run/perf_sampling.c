@@ -96,7 +96,8 @@ static void keep_snapshot(struct timing *timing, const struct perf_record *recor
 {
     if (!record->sample.registers_abi)
         return;
-    registers_from_perf(record->sample.registers, snapshot);
+    _Static_assert(SNAPSHOT_REGISTERS == GENERAL_REGISTERS, "the stack follows them");
+    registers_from_perf(record->sample.registers, snapshot->words);
     memcpy(snapshot->words + SNAPSHOT_REGISTERS, record->sample.stack,
            MIN(record->sample.stack_bytes_read, sizeof record->sample.stack));
     snapshots_add(&timing->snapshots, snapshot);

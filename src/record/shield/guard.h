@@ -16,6 +16,7 @@ struct task {
     pid_t earlier; /* the first run's thread that it repeats, or 0 */
     pid_t alias;   /* the id that the program knows it by */
     bool alive;
+ double cpu_seconds; /* when it was last looked at */
     int64_t shift[CLOCK_FAMILIES]; /* by which its clocks are behind */
     bool strayed[CLOCK_FAMILIES];  /* from the first run's readings */
     int unrecorded[CLOCK_FAMILIES];
@@ -42,7 +43,10 @@ struct guard {
     VEC(int) held; /* descriptors to close at the end */
     int sinks[2];  /* the ports of UDP sockets that nobody reads, for IPv4 and IPv6; or 0 */
 
-    /* The first thing that it was kept from doing, as "to connect to ..."; or NULL. */
+    double patience_seconds; /* for which the whole run may do nothing but wait */
+ double checked_at, waited_seconds;
+
+ /* The first thing that it was kept from doing, as "to connect to ..."; or NULL. */
     const char *refusal;
     bool refused_network;
     int refusals;
@@ -60,6 +64,8 @@ void guard_on_exit(struct guard *guard, struct call *call);
 void guard_on_birth(struct guard *guard, pid_t parent, pid_t pid, pid_t tid);
 void guard_on_exec(struct guard *guard, pid_t tid, int memory);
 void guard_on_death(struct guard *guard, pid_t tid);
+/* To be called often. Whether the run seems to wait for something that only the first one got. */
+bool guard_is_stuck(struct guard *guard);
 /* The id that the program knows one of its threads by. `guard` may be NULL. */
 pid_t guard_alias(const struct guard *guard, pid_t tid);
 void guard_free(struct guard *guard);

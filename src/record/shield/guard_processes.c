@@ -4,9 +4,12 @@
  */
 #include "record/shield/guard_parts.h"
 
+#include "record/run/trace.h"
+#include "util/clock.h"
 #include "util/file.h"
 
 #include <errno.h>
+#include <math.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -70,6 +73,26 @@ void guard_on_death(struct guard *guard, pid_t tid)
     struct task *task = guard_task(guard, tid);
     if (task)
         task->alive = false;
+}
+
+bool guard_is_stuck(struct guard *guard)
+{
+    /* A loop that sleeps and looks again uses less of a CPU than this. */
+    const double idle_share = 0.005, every_seconds = 1;
+    double now = clock_seconds(), used = 0;
+    if (now < guard->checked_at + every_seconds)
+        return false;
+    VEC_EACH (task, guard->tasks) {
+        char text[128];
+ double total = task->alive && trace_read_proc(task->tid, "schedstat", text, sizeof text) ? strtod(text, NULL) * 1e-9 : 0;
+        /* A thread that has come or gone since is progress too, and so is any of which the kernel keeps no account. */
+        used += task->alive ? (total > 0 ? fabs(total - task->cpu_seconds) : 1) : task->cpu_seconds >= 0;
+        task->cpu_seconds = task->alive ? total : -1;
+    }
+    /* Each look counts the same, since the job may have been suspended in between. */
+    guard->waited_seconds = used < idle_share * every_seconds ? guard->waited_seconds + every_seconds : 0;
+    guard->checked_at = now;
+    return guard->waited_seconds > guard->patience_seconds;
 }
 
 static bool is_ours(const struct guard *guard, pid_t tid)

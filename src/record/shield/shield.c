@@ -13,6 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#define SPARE_PATIENCE_SECONDS 10
 #define LAUNCH_STAMP "launched"
 #define NOTE_UNWATCHED "unwatched"
 
@@ -157,6 +158,9 @@ static bool begin_translated_run(struct shield *shield, struct run *run, struct 
                             .is_rank = shield->options->scratch, .allows_network = shield->options->allow_network,
                             .pipes = &shield->pipes, .seeds = shield->keeps_seeds && !shield->plain ? &shield->seeds : NULL};
     clock_gettime(CLOCK_REALTIME_COARSE, &guard->started);
+ /* A rank does not know how long the first run took, and rightly waits for slower ranks. */
+ const struct timing *first = run->recording->timings.items;
+ guard->patience_seconds = first && !guard->is_rank ? 2 * first->outcome.seconds + SPARE_PATIENCE_SECONDS : INFINITY;
     run->recording->modules.finder = (struct module_finder){find_module, &guard->view};
  run->launch.enter_shield = (struct child_step){enter, shield};
     if (open_overlay(shield, base))

@@ -70,7 +70,7 @@ static void sample_and_resume(struct watch *watch, struct thread *thread)
     bool has_run = sampling_has_run(&watch->sampled, &thread->sampling, thread->tid);
     bool in_code = has_run && registers_user_address(thread->tid, &address);
     struct snapshot snapshot = {0};
-    bool has_snapshot = in_code && registers_snapshot(thread->tid, &snapshot);
+    bool has_snapshot = in_code && registers_snapshot(thread->tid, snapshot.words, SNAPSHOT_WORDS);
     trace_request(PTRACE_CONT, thread->tid, 0);
     if (has_run && !in_code)
         sampling_place(&watch->sampled, &thread->sampling, NULL, (struct sample){0});

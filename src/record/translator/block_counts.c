@@ -24,7 +24,7 @@ static void add_instructions(const struct space *space, const struct block *bloc
         int64_t scaled = cost.scaling != SCALING_NONE && portion.units
                              ? portion.sign * (int64_t)*portion.units++
                              : 0;
-        ZydisMnemonic mnemonic = instruction.info.mnemonic;
+        
         tally_add(space->run->tally,
                   &(struct site){
                       .place = {block->place.offset + offset, block->place.module},
@@ -33,9 +33,9 @@ static void add_instructions(const struct space *space, const struct block *bloc
                       .op = (int8_t)cost.op,
                       .access_bytes = (uint8_t)cost.access_bytes,
                       .region = portion.region,
-                      .spins = mnemonic == ZYDIS_MNEMONIC_PAUSE,
+                      .spins = instruction_spins(&instruction),
                       .reads_clock =
-                          mnemonic == ZYDIS_MNEMONIC_RDTSC || mnemonic == ZYDIS_MNEMONIC_RDTSCP,
+                          instruction_reads_clock(&instruction),
                       .instructions = runs,
                       .flops = runs * cost.fixed.flops + scaled * cost.per_unit.flops,
                       .read = runs * cost.fixed.read + scaled * cost.per_unit.read,

@@ -120,6 +120,8 @@ static uint32_t landing_before(const struct codecache *cache, uint64_t bucket, u
     return before;
 }
 
+/* x86 cores see a store to code at once, so it is enough to aim every jump into a block at a trap.
+ * A thread that is inside it finishes it, which is why its memory is never used again. */
 static void kill_block(struct codecache *cache, uint32_t index)
 {
     for (bool more = true; more && !cache->blocks.items[index].dead; index--) {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "arch/x86_64/translate.h"
+#include "arch/translation.h"
 #include "recording/modules.h"
 
 struct block {

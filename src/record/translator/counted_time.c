@@ -62,9 +62,9 @@ static void take_sample(struct counted_time *time, struct thread *thread, bool i
     struct snapshot snapshot = {0};
     if (!sampling_has_run(&time->sampled, &thread->sampling, thread->tid))
         return;
-    struct samples *among = in_code ? locate(time, thread, thread->registers.rip, &snapshot) : NULL;
+    struct samples *among = in_code ? locate(time, thread, CONTEXT_PC(thread->registers), &snapshot) : NULL;
     sampling_place(&time->sampled, &thread->sampling, among, (struct sample){snapshot.place});
-    if (among && registers_snapshot(thread->tid, &snapshot))
+    if (among && registers_snapshot(thread->tid, snapshot.words, SNAPSHOT_WORDS))
         snapshots_add(&time->timing.snapshots, &snapshot);
 }
 
@@ -83,7 +83,7 @@ void counted_time_on_stop(struct counted_time *time, struct thread *thread, int 
         sampling_end(&time->sampled, &thread->sampling, thread->tid);
     else if (interrupted)
         take_sample(time, thread,
-                    event == PTRACE_EVENT_STOP && (long long)thread->registers.orig_rax < 0);
+                    event == PTRACE_EVENT_STOP && !context_is_in_call(&thread->registers));
     /* A thread usually fills its trace while we replay the last, so we would never find it running.
      */
     if (time->probe_seconds > 0 && thread_at_trap(thread) && thread_trace_is_full(thread))

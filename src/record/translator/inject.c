@@ -27,7 +27,8 @@ static bool advance(struct injection *injection)
             info.si_code != CLD_TRAPPED || info.si_status >> 8 == PTRACE_EVENT_EXIT ||
             TEMP_FAILURE_RETRY(waitpid(injection->tid, &status, __WALL)) < 0 || !WIFSTOPPED(status))
             return false;
-        if (WSTOPSIG(status) == (SIGTRAP | 0x80))
+        /* PTRACE_O_TRACESYSGOOD sets this bit at a system call's entry and exit. */
+ if (WSTOPSIG(status) == (SIGTRAP | 0x80))
             return true;
         if (WSTOPSIG(status) == SIGSTOP || trace_is_group_stop(status))
             injection->stop_pending = true;
@@ -38,26 +39,21 @@ static bool advance(struct injection *injection)
 
 long inject_call(struct injection *injection, long number, const uint64_t arguments[6])
 {
-    struct user_regs_struct registers = injection->registers;
-    registers.rip = injection->syscall_address;
-    registers.orig_rax = (uint64_t)-1;
-    registers.rax = (uint64_t)number;
-    registers.rdi = arguments[0];
-    registers.rsi = arguments[1];
-    registers.rdx = arguments[2];
-    registers.r10 = arguments[3];
-    registers.r8 = arguments[4];
-    registers.r9 = arguments[5];
+    thread_context registers = injection->registers;
+    context_prepare_call(&registers, injection->syscall_address, number);
+    for (int i = 1; i <= 6; i++)
+        CONTEXT_ARGUMENT(registers, i) = arguments[i - 1];
     bool ok = !ptrace(PTRACE_SETREGS, injection->tid, 0L, &registers);
     for (int stops = 0; ok && stops < 2; stops++)
         ok = advance(injection);
-    return ok && !ptrace(PTRACE_GETREGS, injection->tid, 0L, &registers) ? (long)registers.rax
+    return ok && !ptrace(PTRACE_GETREGS, injection->tid, 0L, &registers) ? (long)CONTEXT_RESULT(registers)
                                                                          : -ESRCH;
 }
 
+/* With a call's number left in place, the kernel could take the old result for a request to restart. */
 void inject_end(struct injection *injection)
 {
-    injection->registers.orig_rax = (uint64_t)-1;
+    CONTEXT_CALL(injection->registers) = NO_CALL;
     ptrace(PTRACE_SETREGS, injection->tid, 0L, &injection->registers);
     ptrace(PTRACE_SETSIGMASK, injection->tid, sizeof injection->signal_mask,
            &injection->signal_mask);

@@ -1,15 +1,14 @@
 /* Makes a stopped thread of the program call the kernel for us. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "arch/translation.h"
+
 #include <sys/types.h>
-#include <sys/user.h>
 
 struct injection {
     pid_t tid;
     uint64_t syscall_address; /* of a `syscall` instruction that the filter lets through */
-    struct user_regs_struct registers;
+    thread_context registers;
     uint64_t signal_mask;
     bool stop_pending; /* a SIGSTOP came meanwhile */
 };

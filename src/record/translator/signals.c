@@ -21,7 +21,7 @@ static void mend_fault_address(const struct thread *thread, siginfo_t *info, uin
     if ((number != SIGILL && number != SIGFPE && number != SIGTRAP) ||
         (uintptr_t)info->si_addr != translated)
         return;
-    __builtin_memcpy(&info->si_addr, &thread->registers.rip, sizeof info->si_addr);
+    __builtin_memcpy(&info->si_addr, &CONTEXT_PC(thread->registers), sizeof info->si_addr);
     ptrace(PTRACE_SETSIGINFO, thread->tid, 0L, info);
 }
 
@@ -34,7 +34,7 @@ bool signals_on_stop(struct thread *thread, int number, struct error *error)
         if (thread->state == THREAD_ENTERING_HANDLER)
             return thread_enter_translation(thread, false, error);
         /* Resumed from a trap, it reports the end of that system call before it takes its step. */
-        if (thread->registers.rip == thread->range_start)
+        if (CONTEXT_PC(thread->registers) == thread->range_start)
             return trace_request(PTRACE_SINGLESTEP, thread->tid, 0), true;
         return thread_refuse(
             thread, thread->range_start, "ran an instruction that the translator does not know",
@@ -46,11 +46,12 @@ bool signals_on_stop(struct thread *thread, int number, struct error *error)
         return true;
     }
     /* With the original address in place, the kernel restarts an interrupted call by itself. */
-    uint64_t translated = thread->registers.rip;
+    uint64_t translated = CONTEXT_PC(thread->registers);
     thread_leave_translation(thread);
     thread_write_registers(thread);
     mend_fault_address(thread, &info, translated);
-    thread->state = THREAD_ENTERING_HANDLER;
+    /* A single step with a signal stops at the handler's first instruction, before that has run. */
+ thread->state = THREAD_ENTERING_HANDLER;
     trace_request(PTRACE_SINGLESTEP, thread->tid, number);
     return true;
 }

@@ -24,7 +24,8 @@ static void touch_string(const struct cache_view *view, const struct access *acc
     counting.warms_l1 = false;
     for (uint64_t at = address, next; at < end; at = next) {
         next = MIN((at | (line_bytes - 1)) + 1, end);
-        enum touch kind = !access->writes           ? TOUCH_READ
+        /* rep movs and rep stos write whole lines without reading them first. */
+ enum touch kind = !access->writes           ? TOUCH_READ
                           : next - at == line_bytes ? TOUCH_REPLACE
                                                     : TOUCH_WRITE;
         cache_view_touch(&counting, true, at >> view->line_shift & LINE_MASK, kind,
@@ -36,7 +37,8 @@ static void touch_special(const void *context, const struct access *access, uint
                           uint64_t bytes)
 {
     const struct cache_view *view = context;
-    if (access->shape == SHAPE_STREAMING)
+    /* A non-temporal store goes to memory through a write-combining buffer, past every cache. */
+ if (access->shape == SHAPE_STREAMING)
         cache_model_account(view->model, access->account)->streamed_bytes += (int64_t)bytes;
     else if (access->shape == SHAPE_STRING)
         touch_string(view, access, address, bytes);

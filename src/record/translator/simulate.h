@@ -3,7 +3,7 @@
 #pragma once
 
 #include "record/translator/cache/model.h"
-#include "arch/x86_64/trace_format.h"
+#include "arch/translation.h"
 
 /* The functions that feed only the sampled lines need lines of this size. */
 #define USUAL_LINE_SHIFT 6

@@ -17,6 +17,7 @@
 #define MAX_AREAS 65536
 #define PAGE_BYTES 4096ULL
 
+/* /proc/PID/mem also reads pages that the program itself may only execute. */
 size_t space_read(const struct space *space, uint64_t address, void *bytes, size_t length)
 {
     ssize_t got = pread(space->memory_fd, bytes, length, (off_t)address);
@@ -33,11 +34,11 @@ static size_t read_code(void *context, uint64_t pc, uint8_t *bytes, size_t most,
     *place = mapping_place(mapping, pc);
     *changeable = mapping->changeable;
     /* An instruction may straddle two mappings, as when a JIT protects its code page by page. */
-    const struct mapping *next = mapping->end - pc < ZYDIS_MAX_INSTRUCTION_LENGTH
+    const struct mapping *next = mapping->end - pc < MAX_INSTRUCTION_BYTES
                                      ? mappings_find(&space->mappings, mapping->end)
                                      : NULL;
     *changeable |= next && next->changeable;
-    size_t length = MIN(most, next ? ZYDIS_MAX_INSTRUCTION_LENGTH : mapping->end - pc);
+    size_t length = MIN(most, next ? MAX_INSTRUCTION_BYTES : mapping->end - pc);
     if (pc < space->window_start || pc + length > space->window_start + space->window_length) {
         space->window_start = pc & ~(PAGE_BYTES - 1);
         space->window_length =
@@ -54,7 +55,7 @@ struct lookup space_look_up(struct space *space, pid_t tid, uint64_t pc, bool in
 {
     space->window_length = 0;
     if (!mappings_find(&space->mappings, pc) ||
-        !mappings_find(&space->mappings, pc + ZYDIS_MAX_INSTRUCTION_LENGTH))
+        !mappings_find(&space->mappings, pc + MAX_INSTRUCTION_BYTES))
         mappings_read(&space->mappings, space->run->modules, space->pid, tid);
     return codecache_look_up(&space->cache, pc, indirect);
 }
@@ -227,6 +228,7 @@ void space_trace_regions(struct space *space)
         codecache_invalidate(&space->cache, mapping->start, mapping->end);
 }
 
+/* mremap extends the mapping in place, so the areas of running threads do not move. */
 static bool enlarge(struct space *space, pid_t tid)
 {
     struct injection injection;

@@ -4,7 +4,7 @@
 
 #include "record/run/trace.h"
 
-#include <asm/prctl.h>
+
 #include <errno.h>
 
 #include <sched.h>
@@ -13,11 +13,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define ARCH_ENABLE_SHADOW_STACK 0x5001
 
+
+/* These take code away, return from a handler to an original address, or speak to us. */
 static const unsigned watched[] = {SYS_munmap,     SYS_mprotect, SYS_pkey_mprotect,
                                    SYS_mremap,     SYS_shmdt,    SYS_rt_sigreturn,
-                                   SYS_arch_prctl, SYS_rseq,     SYS_prctl};
+                                   SYS_rseq,     SYS_prctl};
 
 /* The arena has one address in every process, so the filter can tell translated code by where a call comes from. */
 bool syscalls_install_filter(const struct guard *guard)
@@ -35,7 +36,8 @@ bool syscalls_install_filter(const struct guard *guard)
     seccomp_load(&filter, SECCOMP_FIELD(nr));
     ARRAY_EACH (number, watched)
         seccomp_return_if(&filter, BPF_JEQ, *number, true, SECCOMP_RET_TRACE);
-    seccomp_return_if_field(&filter, SYS_mmap, SECCOMP_ARGUMENT(4), BPF_JSET, MAP_FIXED, true, SECCOMP_RET_TRACE);
+    seccomp_return_if(&filter, BPF_JEQ, (uint32_t)context_control_call, true, SECCOMP_RET_TRACE);
+ seccomp_return_if_field(&filter, SYS_mmap, SECCOMP_ARGUMENT(4), BPF_JSET, MAP_FIXED, true, SECCOMP_RET_TRACE);
     seccomp_return_if_field(&filter, SYS_clone, SECCOMP_ARGUMENT(1), BPF_JSET, CLONE_UNTRACED, true, SECCOMP_RET_TRACE);
     if (guard)
         guard_end_filter(guard, &filter);
@@ -56,8 +58,8 @@ static bool proceed(struct thread *thread, enum thread_state state)
 /* Has the kernel skip the call that the thread is about to make, and resumes it. */
 static bool skip_call(struct thread *thread, long result)
 {
-    thread->registers.orig_rax = (uint64_t)-1;
-    thread->registers.rax = (uint64_t)result;
+    CONTEXT_CALL(thread->registers) = NO_CALL;
+    CONTEXT_RESULT(thread->registers) = (uint64_t)result;
     thread_write_registers(thread);
     return proceed(thread, THREAD_RUNNING);
 }
@@ -75,34 +77,28 @@ static bool refuse_call(struct thread *thread, const char *what, const char *rem
                         struct error *error)
 {
     thread_leave_translation(thread);
-    return thread_refuse(thread, thread->registers.rip - SYSCALL_BYTES, what, remedy, error);
+    return thread_refuse(thread, CONTEXT_PC(thread->registers) - SYSCALL_BYTES, what, remedy, error);
 }
 
-static bool on_arch_prctl(struct thread *thread, struct error *error)
+static bool on_control_call(struct thread *thread, struct error *error)
 {
-    uint64_t request = thread->registers.rdi;
-    if (request == ARCH_ENABLE_SHADOW_STACK) /* translated calls do not push onto it */
+    enum control_request request = context_control_request(&thread->registers);
+    if (request == CONTROL_UNAVAILABLE)
         return skip_call(thread, -EINVAL);
-    if (request != ARCH_SET_GS)
+    if (request == CONTROL_HARMLESS)
         return proceed(thread, THREAD_RUNNING);
     return refuse_call(thread, "sets the gs register, which the translator needs",
                        "Only hardware counters can count it.", error);
 }
 
-static unsigned long long *argument_in(struct user_regs_struct *r, int number)
-{
-    unsigned long long *const all[] = {&r->rdi, &r->rsi, &r->rdx, &r->r10, &r->r8, &r->r9};
-    return all[number - 1];
-}
-
-static struct call call_of(struct thread *thread, struct user_regs_struct *registers)
+static struct call call_of(struct thread *thread, thread_context *registers)
 {
     _Static_assert(sizeof thread->area->call_buffer >= CALL_BUFFER_BYTES, "the guard fills it");
-    struct call call = {thread->tid, thread->pid, thread->space->memory_fd, (long)registers->orig_rax,
+    struct call call = {thread->tid, thread->pid, thread->space->memory_fd, (long)CONTEXT_CALL(*registers),
                         .buffer = thread->area->call_buffer,
                         .buffer_address = thread_area_address(thread) + offsetof(struct thread_area, call_buffer)};
     for (int i = 1; i < (int)COUNT_OF(call.argument); i++)
-        call.argument[i] = *argument_in(registers, i);
+        call.argument[i] = *context_argument(registers, i);
     return call;
 }
 
@@ -122,34 +118,34 @@ static bool ask_guard(const struct tracees *tracees, struct thread *thread)
         break;
     }
     thread->arguments = thread->registers;
-    thread->registers.orig_rax = (uint64_t)call.number;
+    CONTEXT_CALL(thread->registers) = (uint64_t)call.number;
     for (int i = 1; i < (int)COUNT_OF(call.argument); i++)
-        *argument_in(&thread->registers, i) = call.argument[i];
+        *context_argument(&thread->registers, i) = call.argument[i];
     thread_write_registers(thread);
     return proceed(thread, THREAD_IN_GUARDED_CALL);
 }
 
-static long ask_observer(const struct tracees *tracees, const struct thread *thread)
+static long ask_observer(const struct tracees *tracees, struct thread *thread)
 {
     struct space *space = thread->space;
     /* The other threads hold accesses in their traces that belong before this moment. */
     VEC_EACH (other, tracees->threads)
         if ((*other)->space == space)
             thread_replay_trace_so_far(*other);
-    return space->run->observer->answer(&space->watch, thread->registers.rsi, thread->registers.rdx, space->memory_fd);
+    return space->run->observer->answer(&space->watch, CONTEXT_ARGUMENT(thread->registers, 2), CONTEXT_ARGUMENT(thread->registers, 3), space->memory_fd);
 }
 
 /* Our own code in the program talks to us through prctl options that the kernel does not have. */
 static bool on_prctl(const struct tracees *tracees, struct thread *thread)
 {
     const struct counted_run *run = tracees->run;
-    uint64_t option = thread->registers.rdi;
+    uint64_t option = CONTEXT_ARGUMENT(thread->registers, 1);
     if (run->observer && option == run->observer->request)
         return skip_call(thread, ask_observer(tracees, thread));
     if (run->counts_regions && option == run->regions->announcement) {
-        thread->area->own_region = thread->registers.rsi;
+        thread->area->own_region = CONTEXT_ARGUMENT(thread->registers, 2);
         if (thread->tid == thread->pid)
-            space_set_leader(thread->space, thread->registers.rsi);
+            space_set_leader(thread->space, CONTEXT_ARGUMENT(thread->registers, 2));
         space_trace_regions(thread->space);
 }
  return run->guard ? ask_guard(tracees, thread) : proceed(thread, THREAD_RUNNING);
@@ -158,40 +154,41 @@ static bool on_prctl(const struct tracees *tracees, struct thread *thread)
 bool syscalls_on_entry(struct tracees *tracees, struct thread *thread)
 {
  struct error *error = tracees->error;
-    const struct user_regs_struct *registers = &thread->registers;
-    if (thread_at_trap(thread)) {
+    thread_context *registers = &thread->registers;
+ if (thread_at_trap(thread)) {
         thread_leave_translation(thread);
         return thread_enter_translation(thread, thread->area->reason == TRAP_INDIRECT, error);
     }
-    switch (registers->orig_rax) {
+    if ((int)CONTEXT_CALL(*registers) == context_control_call)
+ return on_control_call(thread, error);
+ switch (CONTEXT_CALL(*registers)) {
     case SYS_rt_sigreturn:
         return proceed(thread, THREAD_IN_SIGRETURN);
     case SYS_rseq: /* the kernel would look for its critical sections at their own addresses */
         return skip_call(thread, -ENOSYS);
     case SYS_prctl:
         return on_prctl(tracees, thread);
-    case SYS_arch_prctl:
-        return on_arch_prctl(thread, error);
+    
     case SYS_clone: /* the child would die at its first untranslated block, and be waited for */
-        if (!(registers->rdi & CLONE_UNTRACED))
+        if (!(CONTEXT_ARGUMENT(*registers, 1) & CLONE_UNTRACED))
             return ask_guard(tracees, thread);
         return refuse_call(thread, "starts a process that cannot be traced",
                            "LeakSanitizer does that: build without sanitizers, or set "
                            "LSAN_OPTIONS=detect_leaks=0.",
                            error);
     case SYS_shmdt: {
-        const struct mapping *mapping = mappings_find(&thread->space->mappings, registers->rdi);
-        return forget_range(thread, registers->rdi, mapping ? mapping->end - registers->rdi : 0);
+        const struct mapping *mapping = mappings_find(&thread->space->mappings, CONTEXT_ARGUMENT(*registers, 1));
+        return forget_range(thread, CONTEXT_ARGUMENT(*registers, 1), mapping ? mapping->end - CONTEXT_ARGUMENT(*registers, 1) : 0);
     }
     case SYS_mremap:
-        if (registers->r10 & MREMAP_FIXED)
-            space_forget(thread->space, registers->r8, registers->rdx);
+        if (CONTEXT_ARGUMENT(*registers, 4) & MREMAP_FIXED)
+            space_forget(thread->space, CONTEXT_ARGUMENT(*registers, 5), CONTEXT_ARGUMENT(*registers, 3));
         /* fall through */
     case SYS_mmap:
     case SYS_munmap:
     case SYS_mprotect:
     case SYS_pkey_mprotect:
-        return forget_range(thread, registers->rdi, registers->rsi);
+        return forget_range(thread, CONTEXT_ARGUMENT(*registers, 1), CONTEXT_ARGUMENT(*registers, 2));
     default:
         return ask_guard(tracees, thread);
     }
@@ -206,9 +203,9 @@ bool syscalls_on_exit(struct thread *thread, struct error *error)
     } else {
         /* The program counts on finding its argument registers as it left them. */
  struct call call = call_of(thread, &thread->arguments);
- call.result = (long)thread->registers.rax;
+ call.result = (long)CONTEXT_RESULT(thread->registers);
  guard_on_exit(thread->space->run->guard, &call);
- thread->arguments.rax = (uint64_t)call.result;
+ CONTEXT_RESULT(thread->arguments) = (uint64_t)call.result;
         thread->registers = thread->arguments;
         thread_write_registers(thread);
     }

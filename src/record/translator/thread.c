@@ -6,7 +6,7 @@
 #include "util/file.h"
 #include "util/text.h"
 
-#define FLAGS_IN_AH (FLAGS_ARITHMETIC & 0xff)
+
 
 bool thread_read_registers(struct thread *thread)
 {
@@ -21,7 +21,7 @@ void thread_write_registers(const struct thread *thread)
 bool thread_at_trap(const struct thread *thread)
 {
     return thread->area &&
-           thread->registers.rip == ARENA_ADDRESS + thread->space->cache.writer.trap_return;
+           CONTEXT_PC(thread->registers) == ARENA_ADDRESS + thread->space->cache.writer.trap_return;
 }
 
 bool thread_is_stepping(const struct thread *thread)
@@ -37,18 +37,16 @@ uint64_t thread_area_address(const struct thread *thread)
 static bool is_translated(const struct thread *thread)
 {
     return thread->area &&
-           thread->registers.rip - ARENA_ADDRESS - CODE_OFFSET < CODE_END_OFFSET - CODE_OFFSET;
+           CONTEXT_PC(thread->registers) - ARENA_ADDRESS - CODE_OFFSET < CODE_END_OFFSET - CODE_OFFSET;
 }
 
 uint64_t thread_original_address(const struct thread *thread)
 {
     if (!is_translated(thread))
-        return thread->registers.rip;
+        return CONTEXT_PC(thread->registers);
     struct mark mark = writer_mark_at(&thread->space->cache.writer,
-                                      (uint32_t)(thread->registers.rip - ARENA_ADDRESS));
-    return mark.flags & MARK_PC_IN_RAX    ? thread->registers.rax
-           : mark.flags & MARK_PC_IN_AREA ? thread->area->target
-                                          : mark.pc;
+                                      (uint32_t)(CONTEXT_PC(thread->registers) - ARENA_ADDRESS));
+    return context_original_pc(&thread->registers, thread->area, mark);
 }
 
 static struct trace_batch take_trace(struct thread *thread)
@@ -79,42 +77,17 @@ bool thread_trace_is_full(const struct thread *thread)
     return thread->area && thread->area->trace_cursor >= TRACE_END;
 }
 
-static void restore_spills(struct user_regs_struct *r, const struct thread_area *area,
-                           unsigned spilled)
-{
-    unsigned long long *const by_number[] = {&r->rax, &r->rcx, &r->rdx, &r->rbx, &r->rsp, &r->rbp,
-                                             &r->rsi, &r->rdi, &r->r8,  &r->r9,  &r->r10, &r->r11,
-                                             &r->r12, &r->r13, &r->r14, &r->r15};
-    for (size_t reg = 0; reg < COUNT_OF(by_number); reg++)
-        if (spilled >> reg & 1)
-            *by_number[reg] = area->spills[reg];
-}
-
 void thread_leave_translation(struct thread *thread)
 {
-    struct user_regs_struct *registers = &thread->registers;
-    struct thread_area *area = thread->area;
-    uint64_t host = registers->rip - ARENA_ADDRESS;
     if (!is_translated(thread))
         return;
-    struct mark mark = writer_mark_at(&thread->space->cache.writer, (uint32_t)host);
-    registers->rip = thread_original_address(thread);
-    restore_spills(registers, area, mark.spilled);
-    if (mark.flags & MARK_PC_IN_AREA)
-        registers->orig_rax = (uint64_t)-1; /* the trap's system call is not the program's */
-    if (mark.flags & MARK_AFTER_SYSCALL)
-        registers->rcx = mark.pc;
-    if (mark.flags & MARK_FLAGS_SAVED)
-        registers->eflags = (registers->eflags & ~FLAGS_ARITHMETIC) |
-                            (area->flags >> 8 & FLAGS_IN_AH) |
-                            (area->flags & 1 ? ZYDIS_CPUFLAG_OF : 0);
-    if (!(mark.flags & MARK_IN_BLOCK))
-        return;
-    const struct block *block = codecache_block_at(&thread->space->cache, (uint32_t)host);
-    if (mark.flags & (MARK_UNDO_UNITS | MARK_UNDO_RCX))
-        area->counters[block->counter + mark.slot] -=
-            mark.flags & MARK_UNDO_RCX ? registers->rcx : area->last_units;
-    block_counts_correct(thread->space, block, mark.pc, mark.flags & MARK_COUNTED);
+    const struct codecache *cache = &thread->space->cache;
+    uint32_t host = (uint32_t)(CONTEXT_PC(thread->registers) - ARENA_ADDRESS);
+    struct mark mark = writer_mark_at(&cache->writer, host);
+    const struct block *block = mark.flags & MARK_IN_BLOCK ? codecache_block_at(cache, host) : NULL;
+    context_leave_translation(&thread->registers, thread->area, mark, block ? block->counter : 0);
+    if (block)
+        block_counts_correct(thread->space, block, mark.pc, mark.flags & MARK_COUNTED);
 }
 
 bool thread_refuse(const struct thread *thread, uint64_t pc, const char *what, const char *remedy,
@@ -134,7 +107,7 @@ bool thread_refuse(const struct thread *thread, uint64_t pc, const char *what, c
 bool thread_enter_translation(struct thread *thread, bool indirect, struct error *error)
 {
     static const char *const use_counters = "Only hardware counters can count it.";
-    uint64_t pc = thread->registers.rip;
+    uint64_t pc = CONTEXT_PC(thread->registers);
     struct lookup lookup = space_look_up(thread->space, thread->tid, pc, indirect);
     if (lookup.result == LOOKUP_FULL)
         return FAIL(
@@ -150,13 +123,13 @@ bool thread_enter_translation(struct thread *thread, bool indirect, struct error
     bool found = lookup.result == LOOKUP_FOUND;
     thread->state = found ? THREAD_RUNNING : THREAD_TRYING_INSTRUCTION;
     thread->range_start = pc;
-    thread->registers.rip = found ? ARENA_ADDRESS + lookup.host : pc;
-    thread->registers.orig_rax = (uint64_t)-1;
-    thread->registers.gs_base = thread_area_address(thread);
-    struct trace_batch batch =
-        thread_trace_is_full(thread) ? take_trace(thread) : (struct trace_batch){0};
+    CONTEXT_PC(thread->registers) = found ? ARENA_ADDRESS + lookup.host : pc;
+    CONTEXT_CALL(thread->registers) = NO_CALL;
+    CONTEXT_THREAD_AREA(thread->registers) = thread_area_address(thread);
+    /* The trace is copied out first, so that the thread runs on while we replay it. */
+ struct trace_batch batch = thread_trace_is_full(thread) ? take_trace(thread) : (struct trace_batch){0};
     thread_write_registers(thread);
-    trace_request(found ? PTRACE_CONT : PTRACE_SINGLESTEP, thread->tid, 0);
+ trace_request(found ? PTRACE_CONT : PTRACE_SINGLESTEP, thread->tid, 0);
     replay_batch(thread->space, &batch);
     return true;
 }

@@ -4,9 +4,7 @@
 #include "record/translator/space.h"
 #include "record/run/sampling.h"
 
-#include <sys/user.h>
 
-#define SYSCALL_BYTES 2
 
 enum thread_state {
     THREAD_NEW,       /* waits for both its own first stop and its parent's report of it */
@@ -33,8 +31,8 @@ struct thread {
     uint64_t seen_cursor, idle_batches;     /* how many of the others' batches it has stood there */
     bool announced, stopped, shares_memory; /* while it is new */
     uint64_t range_start, range_length;     /* being unmapped, or the instruction being tried */
-    struct user_regs_struct registers;
-    struct user_regs_struct arguments; /* as they were before the guard changed a call */
+    thread_context registers;
+    thread_context arguments; /* as they were before the guard changed a call */
 };
 
 bool thread_read_registers(struct thread *thread);
@@ -53,7 +51,7 @@ bool thread_trace_is_full(const struct thread *thread);
 
 /* Makes `registers` the program's own, and mends the counts of a block that is left part way. */
 void thread_leave_translation(struct thread *thread);
-/* Resumes at the translation of `registers.rip`. False if the program cannot be counted. */
+/* Resumes at the translation of its program counter. False if the program cannot be counted. */
 bool thread_enter_translation(struct thread *thread, bool indirect, struct error *error);
 
 /* Gives it an area in `space`, which already counts it as a user. */

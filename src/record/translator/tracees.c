@@ -8,7 +8,7 @@
 /* With fewer, a thread that wakes often would keep taking a core from those that work. */
 #define IDLE_BATCHES 32
 
-#define CODE_SEGMENT_64_BIT 0x33
+
 
 /* What an interrupted system call returns inside the kernel. */
 enum { RESTART_FIRST = 512, RESTART_NO_HANDLER = 514, RESTART_BY_BLOCK = 516 };
@@ -46,14 +46,13 @@ static bool was_killed(struct thread *thread)
 }
 
 /* Does what the kernel would have done for a thread that we interrupted in a system call. */
-static void restart_system_call(struct user_regs_struct *registers)
+static void restart_system_call(thread_context *registers)
 {
-    long long cause = -(long long)registers->rax;
-    if ((long long)registers->orig_rax < 0 || cause < RESTART_FIRST ||
+    long long cause = -(long long)CONTEXT_RESULT(*registers);
+    if (!context_is_in_call(registers) || cause < RESTART_FIRST ||
         (cause > RESTART_NO_HANDLER && cause != RESTART_BY_BLOCK))
         return;
-    registers->rax = cause == RESTART_BY_BLOCK ? SYS_restart_syscall : registers->orig_rax;
-    registers->rip -= SYSCALL_BYTES;
+    context_prepare_call(registers, CONTEXT_PC(*registers) - SYSCALL_BYTES, cause == RESTART_BY_BLOCK ? SYS_restart_syscall : (long)CONTEXT_CALL(*registers));
 }
 
 bool tracees_resume(struct tracees *tracees, struct thread *thread)
@@ -65,7 +64,7 @@ bool tracees_resume(struct tracees *tracees, struct thread *thread)
         return thread_enter_translation(thread, false, tracees->error);
     }
     thread->state = THREAD_NATIVE;
-    thread->registers.gs_base = 0;
+    CONTEXT_THREAD_AREA(thread->registers) = 0;
     thread_write_registers(thread);
     trace_request(tracees->phase == WINDOW_AFTER ? PTRACE_DETACH : PTRACE_CONT, thread->tid, 0);
     if (tracees->phase == WINDOW_AFTER)
@@ -85,10 +84,9 @@ static bool start_if_ready(struct tracees *tracees, struct thread *thread)
     if (!thread->announced || !thread->stopped || !thread_read_registers(thread))
         return true;
     uint64_t host =
-        thread->registers.rip - ARENA_ADDRESS; /* just behind its parent's system call */
+        CONTEXT_PC(thread->registers) - ARENA_ADDRESS; /* just behind its parent's system call */
     if (host < CODE_END_OFFSET)
-        thread->registers.rip = thread->registers.rcx =
-            writer_mark_at(&thread->space->cache.writer, (uint32_t)host).pc;
+        context_return_from_call(&thread->registers, writer_mark_at(&thread->space->cache.writer, (uint32_t)host).pc);
     if (!thread->shares_memory)
         move_to_new_space(tracees, thread);
     return tracees_resume(tracees, thread);
@@ -114,14 +112,14 @@ void tracees_replay_the_idle(struct tracees *tracees)
     }
 }
 
-static uint64_t clone_flags(const struct thread *parent)
+static uint64_t clone_flags(struct thread *parent)
 {
     uint64_t flags = 0;
-    if (parent->registers.orig_rax == SYS_clone3)
-        space_read(parent->space, parent->registers.rdi, &flags, sizeof flags);
-    else if (parent->registers.orig_rax == SYS_clone)
-        flags = parent->registers.rdi;
-    else if (parent->registers.orig_rax == SYS_vfork)
+    if (CONTEXT_CALL(parent->registers) == SYS_clone3)
+        space_read(parent->space, CONTEXT_ARGUMENT(parent->registers, 1), &flags, sizeof flags);
+    else if (CONTEXT_CALL(parent->registers) == SYS_clone)
+        flags = CONTEXT_ARGUMENT(parent->registers, 1);
+    else if (CONTEXT_CALL(parent->registers) == SYS_vfork)
         flags = CLONE_VM;
     return flags;
 }
@@ -156,7 +154,7 @@ bool tracees_on_exec(struct tracees *tracees, struct thread *thread)
         tracees_forget(tracees, former);
     move_to_new_space(tracees, thread);
     thread->state = THREAD_IN_EXEC;
-    if (thread->registers.cs != CODE_SEGMENT_64_BIT)
+    if (!context_is_64_bit(&thread->registers))
         return FAIL(tracees->error, "the program is a 32-bit one, or starts one, and the translator "
                                    "handles only x86-64. Build it with -m64.");
     if (tracees->run->guard) guard_on_exec(tracees->run->guard, thread->tid, thread->space->memory_fd);

@@ -14,6 +14,7 @@
 #include <string.h>
 
 #define ALERT_SECONDS 0.0002
+/* With EXITKILL the kernel ends the run if we die. Its traps would otherwise fail, and it would crash. */
 #define OPTIONS                                                                               \
     (TRACE_DESCENDANTS | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD | \
      PTRACE_O_EXITKILL)
@@ -43,7 +44,7 @@ static void take_samples(struct tracer *tracer, struct thread *thread)
         mappings_place(&thread->space->mappings, run->modules, thread_original_address(thread)),
         (uint32_t)thread->tid, (uint32_t)thread->pid, thread->sampling.cpu,
         .region = region_of_thread(run->regions, thread->pid, thread->tid)};
-    bool in_system_call = (long long)thread->registers.orig_rax >= 0;
+    bool in_system_call = context_is_in_call(&thread->registers);
     sampling_place(&tracer->sampled, &thread->sampling,
                    in_system_call ? NULL : &run->timing->samples, sample);
 }
@@ -225,7 +226,11 @@ static bool follow(struct tracer *tracer)
         if (!tracer->killing &&
             (tracer->child.reaped || (interrupt_signal() && !tracees->run->sampled)))
             kill_all(tracer);
-        if (!tracer->killing && now >= tracer->tick)
+        if (!tracer->killing && tracees->run->guard && guard_is_stuck(tracees->run->guard)) {
+ ok = FAIL(tracees->error, "it was stopped, since it only waited, for something that the first run got from outside.");
+ kill_all(tracer);
+ }
+ if (!tracer->killing && now >= tracer->tick)
             on_tick(tracer);
     }
     while (tracees->threads.count)

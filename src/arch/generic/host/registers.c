@@ -8,17 +8,18 @@ bool registers_user_address(pid_t tid, uint64_t *address)
     return false;
 }
 
-bool registers_snapshot(pid_t tid, struct snapshot *snapshot)
+bool registers_snapshot(pid_t tid, uint32_t *words, size_t count)
 {
     (void)tid;
-    (void)snapshot;
+    (void)words;
+    (void)count;
     return false;
 }
 
 const uint64_t registers_perf_mask = 0;
 
-void registers_from_perf(const uint64_t *values, struct snapshot *snapshot)
+void registers_from_perf(const uint64_t *values, uint32_t *words)
 {
     (void)values;
-    (void)snapshot;
+    (void)words;
 }

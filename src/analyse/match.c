@@ -62,7 +62,7 @@ static const char *check_deadline(struct profile *profile)
         kernel->rates_withheld = true;
         name = name ? name : kernel->name;
     }
-    return text_format("%s seems to run for a fixed time, %s in each, and so did less work in the "
+    return text_format("%s seems to run for a fixed time of %s, and so did less work in the "
                        "slower, counted run",
                        name ? text_shorten(name, 60) : "the program",
                        text_duration(stretch->last_second - stretch->first_second));

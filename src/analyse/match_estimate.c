@@ -15,7 +15,8 @@
 /* Code runs cold after each stop for translation. That costs up to this for each instruction. */
 #define COLD_SECONDS 2e-6
 /* A program that reads the clock so often may be running to a deadline. */
-#define POLLING_CLOCK_READS 100
+#define POLLING_CLOCK_READS 64
+#define ON_TIME_SHARE 0.05
 /* The error in a rate that must not pass. */
 #define TOLERANCE 1.25
 
@@ -83,6 +84,8 @@ struct match_conditions match_conditions_of(const struct recording *recording)
     struct match_conditions conditions = {
         .has_evidence = recording->evidence.sampler && recording->timings.items[0].sampler &&
                         !recording->header.partial,
+        .timed_replay_end = recording->evidence.timed_replay_end,
+        .counted_replay_end = recording->evidence.counted_replay_end,
         .timed = recording->timings.items[0].samples,
         .timed_unseen_seconds = fmax(recording->timings.items[0].samples.unseen_seconds, 0),
         .counted_unseen_seconds = fmax(recording->evidence.unseen_seconds, 0)};
@@ -159,16 +162,25 @@ struct work_match match_estimate(const struct kernel_evidence *evidence,
     return match;
 }
 
-/*
- * Whether the loop around a function runs for a fixed time: it took no longer from its first sample
- * to its last, though counting slowed the functions that ran in that stretch.
- */
-static bool runs_to_deadline(const struct kernel_evidence *parts, size_t count,
-                             const struct kernel_evidence *function, double unseen_seconds)
+/* While the first run's readings of the clock are replayed, a loop cannot tell that it is slower. */
+static bool ended_on_time(const struct kernel_evidence *function, const struct match_conditions *conditions)
 {
-    double seconds = function->timed_last - function->timed_first,
-           longer = (function->counted_last - function->counted_first) / seconds;
-    if (function->timed_samples < SAMPLES_FOR_VERDICT || !(longer > 0.97 && longer < 1.07))
+    bool replayed = conditions->timed_replay_end > function->timed_first &&
+                    conditions->counted_replay_end > function->counted_first;
+    double timed_start = replayed ? conditions->timed_replay_end : function->timed_first,
+           counted_start = replayed ? conditions->counted_replay_end : function->counted_first,
+           timed = function->timed_last - timed_start, counted = function->counted_last - counted_start,
+           last_round = (counted_start - function->counted_first) / POLLING_CLOCK_READS;
+    return timed > (function->timed_last - function->timed_first) * (1 - 1 / TOLERANCE) &&
+           counted > timed * (1 - ON_TIME_SHARE) && counted - last_round < timed * (1 + ON_TIME_SHARE);
+}
+
+/* Whether the loop around a function runs for a fixed time: it ended on time, though counting
+ * slowed the functions that ran in that stretch. */
+static bool runs_to_deadline(const struct kernel_evidence *parts, size_t count,
+                             const struct kernel_evidence *function, const struct match_conditions *conditions)
+{
+    if (function->timed_samples < SAMPLES_FOR_VERDICT || !ended_on_time(function, conditions))
         return false;
     struct kernel_evidence stretch = {0};
     for (const struct kernel_evidence *part = parts; part < parts + count; part++)
@@ -176,10 +188,10 @@ static bool runs_to_deadline(const struct kernel_evidence *parts, size_t count,
                 fmax(part->timed_first, function->timed_first) >
             (part->timed_last - part->timed_first) / 2)
             add_part(&stretch, part);
-    double own_most = seconds_bound(stretch.own_seconds, 1.0 / SAMPLE_HZ, 1) + unseen_seconds;
+    double own_most = seconds_bound(stretch.own_seconds, 1.0 / SAMPLE_HZ, 1) + conditions->counted_unseen_seconds;
     /* A loop that mostly sleeps keeps its pace however slow its work is. */
     return own_most * TOLERANCE < fmax(stretch.timed_seconds, stretch.counted_seconds) &&
-           stretch.timed_seconds > seconds / 4;
+           stretch.timed_seconds + fmax(conditions->timed.queued_seconds, 0) > (function->timed_last - function->timed_first) / 2;
 }
 
 struct work_match match_estimate_whole(const struct kernel_evidence *parts, size_t count,
@@ -190,11 +202,11 @@ struct work_match match_estimate_whole(const struct kernel_evidence *parts, size
         add_part(&whole, &parts[i]);
     struct work_match match = match_estimate(&whole, conditions);
     match.loop_counters = ABSENT;
-    if (!conditions->has_evidence || whole.clock_reads < POLLING_CLOCK_READS)
+    if (!conditions->has_evidence || (whole.clock_reads < POLLING_CLOCK_READS && !(conditions->counted_replay_end > 0)))
         return match;
     for (size_t i = 0; i < count; i++) {
         if (parts[i].timed_last - parts[i].timed_first <= match.last_second - match.first_second ||
-            !runs_to_deadline(parts, count, &parts[i], conditions->counted_unseen_seconds))
+            !runs_to_deadline(parts, count, &parts[i], conditions))
             continue;
         match.shown_by = SHOWN_BY_DEADLINE;
         match.first_second = parts[i].timed_first;

@@ -24,6 +24,9 @@ struct evidence {
     const char *sampler; /* NULL if no translated run was sampled */
     double unseen_seconds;
     int64_t instructions_translated; /* each counts once, however often it ran */
+    /* Until this second of each run, the translated one was given the other's clock. 0 or NAN if
+     * it never went beyond those readings. */
+    double timed_replay_end, counted_replay_end;
     VEC(struct counted_samples) samples;
     VEC(struct loop_counter) counters;
 };

@@ -45,6 +45,8 @@ static const struct column recording_columns[] = {
     RANGE("count_samples", count_samples, 0, MAX_TALLY),
     COLUMN("counted_sampler", COLUMN_TEXT, evidence.sampler),
     COLUMN("counted_unseen_seconds", COLUMN_SECONDS, evidence.unseen_seconds),
+    COLUMN("timed_replay_end", COLUMN_SECONDS, evidence.timed_replay_end),
+    COLUMN("counted_replay_end", COLUMN_SECONDS, evidence.counted_replay_end),
     AMOUNT("instructions_translated", evidence.instructions_translated),
     FLAG("embeds_cuda", embeds_cuda),
     FLAG("embeds_hip", embeds_hip),

@@ -82,6 +82,20 @@ TEST(a_kernel_that_is_slowed_and_ends_on_time_goes_by_the_clock)
     assert_false(has_deadline(kernel_of(1.3, 0.5), none, true));
 }
 
+TEST(a_deadline_counts_from_where_the_replayed_clock_ends)
+{
+    struct kernel_evidence function = kernel_of(2, 0.5);
+    struct match_conditions replayed = usual;
+    replayed.timed_replay_end = 1.1;
+    replayed.counted_replay_end = 4.1;
+    assert_int_equal(match_estimate_whole(&function, 1, &replayed).shown_by, SHOWN_BY_DEADLINE);
+    replayed.counted_replay_end = 3.2; /* slowed evenly throughout */
+    assert_int_equal(match_estimate_whole(&function, 1, &replayed).shown_by, SHOWN_BY_NOTHING);
+    replayed.timed_replay_end = 1.9; /* the rest is too little to spoil a rate */
+    replayed.counted_replay_end = 4.9;
+    assert_int_equal(match_estimate_whole(&function, 1, &replayed).shown_by, SHOWN_BY_NOTHING);
+}
+
 TEST(the_slowing_is_that_of_all_that_ran_in_the_stretch)
 {
     struct kernel_evidence interpreter = kernel_of(1.5, 0.3), driver = kernel_of(1, 0.05);
@@ -180,6 +194,7 @@ TEST_GROUP(match)
         cmocka_unit_test(no_core_runs_that_many_instructions_in_the_time),
         cmocka_unit_test(few_samples_and_unseen_time_prove_nothing),
         cmocka_unit_test(a_kernel_that_is_slowed_and_ends_on_time_goes_by_the_clock),
+        cmocka_unit_test(a_deadline_counts_from_where_the_replayed_clock_ends),
         cmocka_unit_test(the_slowing_is_that_of_all_that_ran_in_the_stretch),
         cmocka_unit_test(the_counter_that_differs_most_gives_the_ratio),
         cmocka_unit_test(an_index_or_a_pointer_shows_a_quarter_more_or_less),

@@ -195,6 +195,7 @@ bool launch_conclude(struct child *child, struct outcome *outcome, struct error 
     const struct launch *launch = child->launch;
     struct failure failure;
     outcome->seconds = child->end - child->window_start;
+    outcome->started = child->start;
     outcome->still_running = child->reaped ? 0 : child->pid;
     if (!child->reaped || launch->start_after > 0)
         outcome->user_seconds = outcome->system_seconds = NAN;

@@ -36,6 +36,8 @@ struct guard {
     named_pipe_list *pipes;
     struct seeds *seeds; /* NULL if they are not replayed */
     struct timespec started;
+    /* When a thread last ran out of readings of the clock, in each run, by clock_seconds; or 0. */
+    double replay_end_in_first, replay_end_in_second;
 
     VEC(struct task) tasks;
     struct hashmap by_tid, by_alias;

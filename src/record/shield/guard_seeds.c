@@ -5,6 +5,8 @@
 #include "record/shield/guard_parts.h"
 
 
+#include "util/clock.h"
+
 #include <linux/futex.h>
 
 #define BILLION 1000000000
@@ -50,6 +52,10 @@ enum call_verdict replay_clock(struct guard *guard, struct call *call)
         return call_answer(call, next->nanoseconds);
     }
     
+    if (earlier && earlier->readings_used[family] && !next && !task->unrecorded[family]) {
+        guard->replay_end_in_second = clock_seconds();
+        guard->replay_end_in_first = guard->replay_end_in_second - (double)task->shift[family] / BILLION;
+    }
     if (++task->unrecorded[family] > MAX_UNRECORDED_READINGS)
         stop_asking(guard, call, family);
     return call_answer(call, clock_nanoseconds(clock) - task->shift[family]);

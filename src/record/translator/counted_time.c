@@ -155,6 +155,11 @@ void counted_time_close(struct counted_time *time)
         perf_sampling_close(time->perf);
     evidence->unseen_seconds = time->timing.samples.unseen_seconds + time->sampled.unseen_seconds;
     evidence->instructions_translated = (int64_t)recording->tally.sites.count;
+    const struct guard *guard = time->tracees->run->guard;
+    if (recording->timings.count && guard && guard->replay_end_in_second) {
+        evidence->timed_replay_end = fmax(guard->replay_end_in_first - native->outcome.started, 0);
+        evidence->counted_replay_end = guard->replay_end_in_second - time->sampled.child->start;
+    }
     sum_by_place(&time->timing.samples, true, evidence);
     sum_by_place(&time->added, false, evidence);
     /* With samples missing, a counter could seem to have stopped short. */

@@ -324,6 +324,15 @@ static bool read_checksums(const struct reader *reader, uint64_t *checksums)
     return true;
 }
 
+static bool has_table(const struct reader *reader, const struct table *table)
+{
+    sqlite3_stmt *info = NULL;
+    bool found = prepare(reader, text_format("PRAGMA table_xinfo(%s)", table->name), &info) &&
+                 sqlite3_step(info) == SQLITE_ROW;
+    sqlite3_finalize(info);
+    return found;
+}
+
 static bool read_tables(struct reader *reader)
 {
     uint64_t checksums[TABLE_COUNT] = {0};
@@ -331,7 +340,7 @@ static bool read_tables(struct reader *reader)
         return false;
     for (int i = 0; i < TABLE_COUNT; i++) {
         const struct table *table = &recording_tables[i];
-        if (table->optional && !checksums[i])
+        if (table->optional && !checksums[i] && !has_table(reader, table))
             continue;
         if (!read_table(reader, table))
             return false;

@@ -199,6 +199,7 @@ def test_a_flipped_bit_is_refused_or_lies_in_unused_space(bare):
         ("DELETE FROM samples WHERE id = (SELECT max(id) FROM samples)", "does not match"),
         ("DELETE FROM counts WHERE id = 3", "row 3 of counts is missing"),
         ("DELETE FROM checksums", "does not match"),
+        ("DELETE FROM checksums WHERE table_name = 'loop_counters'", "does not match"),
         ("DELETE FROM recording", "recording is empty"),
         ("DROP TABLE runs", "no such table: runs"),
         ("ALTER TABLE runs RENAME TO r; CREATE VIEW runs AS SELECT * FROM r", "view"),
@@ -259,6 +260,7 @@ def test_one_ranks_part_is_not_taken_for_a_recording(bare):
         ("PRAGMA journal_mode = WAL", None),
         ("ALTER TABLE counts ADD COLUMN later; UPDATE counts SET later = id", "counts"),
         ("ALTER TABLE counts DROP COLUMN unsized", "counts"),
+        ("DROP TABLE loop_counters; DELETE FROM checksums WHERE table_name LIKE 'loop%'", None),
     ],
 )
 def test_additions_and_missing_optional_columns_change_nothing(bare, script, reseal):

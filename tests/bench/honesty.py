@@ -10,6 +10,7 @@ from profiling import LENNARD_JONES, NUMPY_PRODUCT, PYTHON, build, programs, wri
 
 SAMPLERS = ["perf_event", "ptrace"]
 UNMODELLED = "--no-cache-model"
+MODES: list[list[str]] = [[], [UNMODELLED]]
 LIVES = [
     "thread 1 1 60000000",
     "thread 400 1 280000",
@@ -91,7 +92,7 @@ def differences() -> None:
     hits = [
         is_noticed([program, name], "triad", 1, *options)
         for name in ("by_clock", "by_tsc")
-        for options in ([], [UNMODELLED])
+        for options in MODES
     ]
     figure("a fixed time", sum(hits) / len(hits), least=1, note=f"of {len(hits)}")
 
@@ -117,7 +118,7 @@ def deterministic_programs() -> dict[str, list[str]]:
 def false_alarms() -> None:
     heading("Profiles of deterministic programs that are flagged, or lose any rate")
     found = deterministic_programs()
-    settings = itertools.cycle(itertools.product(SAMPLERS, ([], [UNMODELLED])))
+    settings = itertools.cycle(itertools.product(SAMPLERS, MODES))
     cases = ((setting, name) for setting in settings for name in found)
     flagged, least, most = [], [], []
     for (sampler, options), name in itertools.islice(cases, 100):

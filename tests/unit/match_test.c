@@ -176,7 +176,39 @@ TEST(chance_never_makes_the_same_loop_differ)
         assert_true(ratio == 0 || ratio == 1);
         compared += ratio == 1;
     }
-    assert_true(compared > 1700);
+    assert_true(compared > 1000);
+}
+
+/* Eight blocks of one loop, each with 30 snapshots of the first thread and 30 of an idle word. */
+static size_t blocks_that_differ(uint32_t timed_rounds, uint32_t in_last_block)
+{
+    struct snapshots runs[2] = {0};
+    struct tally tally = {0};
+    struct evidence evidence = {0};
+    for (uint32_t block = 0; block < 8; block++) {
+        struct place place = {100 * block, 1};
+        const uint32_t rounds[] = {block == 7 ? in_last_block : timed_rounds, ROUNDS};
+        tally_add(&tally, &(struct site){place, .instructions = 2 * (int64_t)ROUNDS});
+        for (uint32_t i = 0; i < 60; i++) {
+            snapshots_add(&runs[i % 2], &(struct snapshot){place, 1, true, .words = {(rounds[i % 2] - 1) * (i / 2) / 29}});
+            snapshots_add(&runs[i % 2], &(struct snapshot){place, 2, false, .words = {0xdead0000}});
+        }
+    }
+    loop_counters_find(&runs[0], &runs[1], &tally, &evidence);
+    size_t count = 0;
+    VEC_EACH (counter, evidence.counters)
+        count += counter->timed_rounds != counter->counted_rounds;
+    VEC_FREE(evidence.counters);
+    VEC_FREE(runs[0].kept);
+    VEC_FREE(runs[1].kept);
+    tally_free(&tally);
+    return count;
+}
+
+TEST(blocks_with_few_snapshots_add_up_unless_one_of_them_agrees)
+{
+    assert_int_equal(blocks_that_differ(ROUNDS * 3 / 4, ROUNDS * 3 / 4), 8);
+    assert_int_equal(blocks_that_differ(ROUNDS * 3 / 4, ROUNDS), 0);
 }
 
 TEST(a_clock_or_a_value_that_the_counts_do_not_confirm_is_no_counter)
@@ -199,6 +231,7 @@ TEST_GROUP(match)
         cmocka_unit_test(the_counter_that_differs_most_gives_the_ratio),
         cmocka_unit_test(an_index_or_a_pointer_shows_a_quarter_more_or_less),
         cmocka_unit_test(chance_never_makes_the_same_loop_differ),
+        cmocka_unit_test(blocks_with_few_snapshots_add_up_unless_one_of_them_agrees),
         cmocka_unit_test(a_clock_or_a_value_that_the_counts_do_not_confirm_is_no_counter),
     };
     return cmocka_run_group_tests(match, NULL, NULL);

@@ -119,7 +119,7 @@ static void on_sample(struct perf_sampling *perf, const struct perf_record *reco
     thread->cpus_seen |= 1U << cpu % 32;
     if (!is_in_window(perf, id->time))
         return;
-    struct snapshot snapshot = {0};
+    struct snapshot snapshot = {.thread = id->tid, .first_thread = id->tid == id->pid};
     struct samples *samples = &target->timing->samples;
     if (!target->locate)
         snapshot.place = mappings_place(&task_of(perf, id->pid)->mappings, target->modules,
@@ -236,7 +236,7 @@ static void on_record(struct perf_sampling *perf, const struct pending *pending)
 static void on_report(struct perf_sampling *perf, const struct event *report)
 {
     const struct perf_target *target = &perf->target;
-    if (!report->amount || is_in_window(perf, report->time))
+    if (target->events && (!report->amount || is_in_window(perf, report->time)))
         target->events->take(target->events->context, report,
                              mappings_place(&task_of(perf, (uint32_t)report->pid)->mappings,
                                             target->modules, report->address));

@@ -32,7 +32,7 @@ static struct samples *locate(struct counted_time *time, const struct thread *th
     if (!thread || !thread->area || !codecache_position(&thread->space->cache, address, &position))
         return NULL;
     snapshot->place = position.place;
-    snapshot->hidden = position.spilled;
+    snapshot->hidden = (uint16_t)position.spilled;
     return position.own ? &time->timing.samples : &time->added;
 }
 
@@ -59,7 +59,7 @@ struct counted_time *counted_time_open(struct tracees *tracees, const struct chi
 
 static void take_sample(struct counted_time *time, struct thread *thread, bool in_code)
 {
-    struct snapshot snapshot = {0};
+    struct snapshot snapshot = {.thread = (uint32_t)thread->tid, .first_thread = thread->tid == thread->pid};
     if (!sampling_has_run(&time->sampled, &thread->sampling, thread->tid))
         return;
     struct samples *among = in_code ? locate(time, thread, CONTEXT_PC(thread->registers), &snapshot) : NULL;

@@ -5,8 +5,9 @@
 #define MAX_INSTRUCTION_BYTES 15
 /* The loops around a block, and its function's entry, are looked for within this distance. */
 #define NEARBY_BYTES 2048
-/* With fewer snapshots, values could not differ beyond CHANCE. */
+/* A counter can be recognised from the first number, and a quarter told from the second. */
 #define MIN_SNAPSHOTS 24
+#define SNAPSHOTS_TO_AGREE 64
 #define CHANCE 1e-7
 /* Three nested loops that each differ by so much change the work by a quarter. */
 #define NOTABLE_RATIO 1.077
@@ -30,6 +31,18 @@ struct sweep {
     uint32_t step;
     int64_t rounds; /* 0 unless it looks like a counter */
 };
+
+/* Each word is swept twice: in all threads, and in the first thread alone, which in a pool is the
+ * only one to hold the counters of the loops around a parallel region. */
+#define SWEEPS (2 * SNAPSHOT_WORDS)
+
+/* A counter of the counted run, with what the same word did natively. */
+struct finding {
+    struct loop_counter counter;
+    size_t block, snapshots;
+    double chance; /* of so wide a difference between equal loops; 1 unless it is notable */
+};
+typedef VEC(struct finding) finding_list;
 
 static int by_place(const void *a, const void *b)
 {
@@ -63,13 +76,14 @@ static int64_t round_of(const struct sweep *sweep, uint32_t value)
  * A counter spends about as long in each quarter of its range. It is an index, which starts near 0,
  * or a pointer, whose step is a multiple of 4. A reading of the clock is neither.
  */
-static void sweep_word(struct sweep *sweep, struct view view, size_t word)
+static void sweep_word(struct sweep *sweep, struct view view, size_t number)
 {
+    size_t word = number % SNAPSHOT_WORDS;
     sweep->values.count = sweep->step = 0;
     sweep->rounds = 0;
     for (const struct snapshot *snapshot = view.first; snapshot < view.first + view.count;
          snapshot++)
-        if (word >= SNAPSHOT_REGISTERS || !(snapshot->hidden >> word & 1))
+        if ((word >= SNAPSHOT_REGISTERS || !(snapshot->hidden >> word & 1)) && (number == word || snapshot->first_thread))
             VEC_PUSH(sweep->values, snapshot->words[word]);
     if (sweep->values.count < MIN_SNAPSHOTS)
         return;
@@ -93,27 +107,43 @@ static bool is_notably_more(int64_t more, int64_t fewer)
     return (double)more > NOTABLE_RATIO * (double)(fewer + 1);
 }
 
-/* Were the two sets of values alike, any one of the highest would be as likely to be in either. */
-static bool goes_further(const struct sweep *longer, const struct sweep *shorter)
+static bool is_about(int64_t a, int64_t b)
 {
+    return !is_notably_more(a, b) && !is_notably_more(b, a);
+}
+
+/* Were the two sets of values alike, any one of the highest would be as likely to be in either. */
+static double chance_of(const struct sweep *a, const struct sweep *b)
+{
+    const struct sweep *longer = a->rounds > b->rounds ? a : b, *shorter = longer == a ? b : a;
     double beyond = 0, own = (double)longer->values.count;
     VEC_EACH (value, longer->values)
         beyond += round_of(longer, *value) > shorter->rounds;
-    return is_notably_more(longer->rounds, shorter->rounds) &&
-           pow(own / (own + (double)shorter->values.count), beyond) < CHANCE;
+    return is_about(a->rounds, b->rounds) ? 1 : pow(own / (own + (double)shorter->values.count), beyond);
+}
+
+static int64_t threads_in(struct view view)
+{
+    struct hashmap threads = {0};
+    for (size_t i = 0; i < view.count; i++)
+        hashmap_put(&threads, view.first[i].thread, 0);
+    int64_t count = (int64_t)threads.count;
+    hashmap_free(&threads);
+    return count;
 }
 
 /*
  * Whether the exact counts have a loop of that many rounds around the block: one instruction ran so
- * many times for each run of another, or in all. Snapshots miss a few values at either end.
+ * many times for each run of another, for each thread, or in all. Snapshots miss a few values at either end.
  */
-static bool is_confirmed(const struct sweep *sweep, const executed_list *code, size_t block)
+static bool is_confirmed(const struct sweep *sweep, const executed_list *code, size_t block, int64_t threads)
 {
     const struct executed *own = &code->items[block];
     double least = (double)sweep->rounds - 1,
            most = (double)sweep->rounds * (1 + 10 / (double)sweep->values.count) + 1;
     VEC(int64_t) counts = {0};
     VEC_PUSH(counts, 1);
+    VEC_PUSH(counts, threads);
     for (size_t i = VEC_COUNT_UP_TO(*code, own->key - MIN(own->key, NEARBY_BYTES));
          i < code->count && code->items[i].key <= own->key + NEARBY_BYTES; i++)
         if (code->items[i].runs != VEC_LAST(counts) && code->items[i].runs > 0 &&
@@ -131,32 +161,62 @@ static bool is_confirmed(const struct sweep *sweep, const executed_list *code, s
 }
 
 static void compare_block(struct view timed, struct view counted, const executed_list *code,
-                          size_t block, struct evidence *evidence)
+                          size_t block, finding_list *findings)
 {
-    struct sweep natives[SNAPSHOT_WORDS] = {0}, translated = {0};
-    for (size_t word = 0; word < SNAPSHOT_WORDS; word++)
-        sweep_word(&natives[word], timed, word);
-    for (size_t word = 0; word < SNAPSHOT_WORDS; word++) {
-        const struct sweep *native = &natives[word];
+    struct sweep natives[SWEEPS] = {0}, translated = {0};
+    int64_t threads = threads_in(counted);
+    for (size_t number = 0; number < SWEEPS; number++)
+        sweep_word(&natives[number], timed, number);
+    for (size_t number = 0; number < SWEEPS; number++) {
+        const struct sweep *native = &natives[number];
         if (!native->rounds)
             continue;
-        sweep_word(&translated, counted, word);
-        if (!translated.rounds || !is_confirmed(&translated, code, block))
+        sweep_word(&translated, counted, number);
+        if (!translated.rounds || !is_confirmed(&translated, code, block, threads))
             continue;
         /* A word can serve two loops, and a frame can be aligned otherwise in the other run. So
          * the loop has not changed if any word went as far. */
-        bool differs = true;
         ARRAY_EACH (other, natives)
-            differs &= !other->rounds || goes_further(other, &translated) ||
-                       goes_further(&translated, other);
-        VEC_PUSH(evidence->counters,
-                 (struct loop_counter){timed.first->place,
-                                       .timed_rounds = differs ? native->rounds : translated.rounds,
-                                       .counted_rounds = translated.rounds});
+            if (other->rounds && is_about(other->rounds, translated.rounds))
+                native = other;
+        struct finding finding = {{timed.first->place, .timed_rounds = native->rounds, .counted_rounds = translated.rounds},
+                                  block, MIN(native->values.count, translated.values.count), chance_of(native, &translated)};
+        struct finding *copy = NULL; /* programs often hold a counter in several words */
+        for (size_t i = findings->count; i-- > 0 && findings->items[i].block == block;)
+            if (is_about(findings->items[i].counter.counted_rounds, translated.rounds))
+                copy = &findings->items[i];
+        if (!copy)
+            VEC_PUSH(*findings, finding);
+        else if (finding.snapshots > copy->snapshots)
+            *copy = finding;
     }
     ARRAY_EACH (native, natives)
         VEC_FREE(native->values);
     VEC_FREE(translated.values);
+}
+
+/*
+ * A loop with branches and calls has few snapshots in any one block. Its blocks' findings add up, if
+ * they all point the same way. One that neither differs nor could have shown a quarter is dropped.
+ */
+static void conclude(const finding_list *findings, const struct finding *finding, struct evidence *evidence)
+{
+    struct loop_counter counter = finding->counter;
+    double joint_chance = 1;
+    size_t snapshots = 0;
+    bool unanimous = true;
+    VEC_EACH (other, *findings) {
+        if (!is_about(other->counter.counted_rounds, counter.counted_rounds))
+            continue;
+        joint_chance *= other->chance;
+        snapshots += other->snapshots;
+        unanimous &= other->chance < 1 && (other->counter.timed_rounds > other->counter.counted_rounds) == (counter.timed_rounds > counter.counted_rounds);
+    }
+    if (finding->chance == 1 && snapshots >= SNAPSHOTS_TO_AGREE)
+        counter.timed_rounds = counter.counted_rounds;
+    else if (finding->chance >= CHANCE && (!unanimous || joint_chance >= CHANCE))
+        return;
+    VEC_PUSH(evidence->counters, counter);
 }
 
 /* The instructions around the snapshots, in order. A program may have run a million others. */
@@ -201,6 +261,7 @@ void loop_counters_find(struct snapshots *timed, struct snapshots *counted,
                         const struct tally *tally, struct evidence *evidence)
 {
     executed_list code = code_near(timed, tally);
+    finding_list findings = {0};
     VEC_SORT(timed->kept, by_place);
     VEC_SORT(counted->kept, by_place);
     /* A block here is a row of instructions that all ran equally often. */
@@ -213,7 +274,10 @@ void loop_counters_find(struct snapshots *timed, struct snapshots *counted,
         struct view native = take_view(timed, &next_timed, from, to),
                     translated = take_view(counted, &next_counted, from, to);
         if (native.count >= MIN_SNAPSHOTS && translated.count >= MIN_SNAPSHOTS)
-            compare_block(native, translated, &code, first, evidence);
+            compare_block(native, translated, &code, first, &findings);
     }
+    VEC_EACH (finding, findings)
+        conclude(&findings, finding, evidence);
+    VEC_FREE(findings);
     VEC_FREE(code);
 }

@@ -18,7 +18,7 @@ enum clock_mode { CLOCK_AS_IT_IS, CLOCK_SHIFTED, CLOCK_ASKS };
 
 /* The start of the stub. Each mode is one byte, so it can change while threads run. */
 struct clock_stub_data {
-    int64_t shift[STUB_CLOCKS]; /* nanoseconds that are taken off a shifted clock */
+    int64_t shift[STUB_CLOCKS];       /* nanoseconds that are taken off a shifted clock */
     int32_t original[STUB_FUNCTIONS]; /* the kernel's functions, from the start of the stub */
     uint8_t mode[STUB_CLOCKS];
 };
@@ -28,11 +28,11 @@ struct clock_stub {
     size_t length; /* 0 where there is no stub */
     size_t entry[STUB_FUNCTIONS];
     const char *symbol[STUB_FUNCTIONS];
- /* Every C library, and Go, makes one of these calls before it looks into the vDSO. */
- struct {
- int number;
- uint32_t first_argument;
- } early_calls[2];
+    /* Every C library, and Go, makes one of these calls before it looks into the vDSO. */
+    struct {
+        int number;
+        uint32_t first_argument;
+    } early_calls[2];
 };
 
 struct clock_stub clock_stub_of_host(void);

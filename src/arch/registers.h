@@ -12,7 +12,8 @@ bool registers_user_address(pid_t tid, uint64_t *address);
 
 #define GENERAL_REGISTERS 16
 
-/* The low half of each general register, and then the top of the stack, up to `count` words in all. */
+/* The low half of each general register, and then the top of the stack, up to `count` words in all.
+ */
 bool registers_snapshot(pid_t tid, uint32_t *words, size_t count);
 /* The GENERAL_REGISTERS registers to ask perf for, or 0. */
 extern const uint64_t registers_perf_mask;

@@ -3,7 +3,7 @@
 #include "util/log.h"
 #include "util/text.h"
 
-#include <string.h>
+
 
 /* Typical of numerical code; docs/figures.md has the measurements. */
 #define COUNTING_SLOWDOWN 1.3
@@ -69,26 +69,3 @@ double announce_run(const struct profiler *profiler, bool counted, double first_
     return expected;
 }
 
-static const char *quoted(const char *word)
-{
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
-    if (*word && !word[strspn(word, plain)])
-        return word;
-    const char *text = "";
-    for (size_t length; word[length = strcspn(word, "'")]; word += length + 1)
-        text = text_format("%s%.*s'\\''", text, (int)length, word);
-    return text_format("'%s%s'", text, word);
-}
-
-const char *announce_command(const struct profiler_options *options, const char *added)
-{
-    enum { MAX_BYTES = 400 };
-    const char *command = text_format("roofline profile %s", added);
-    for (char *const *word = options->own_words; word && *word; word++)
-        command = text_format("%s %s", command, quoted(*word));
-    command = text_format("%s --", command);
-    for (char *const *word = options->argv; *word; word++)
-        command = text_format("%s %s", command, quoted(*word));
-    /* A rank knows only its own part of the command, and --repeat cannot go with one run. */
-    return options->scratch || options->repeat > 1 || strlen(command) > MAX_BYTES ? text_format("add %s%s.", added, options->repeat > 1 ? " in place of --repeat" : "") : command;
-}

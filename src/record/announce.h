@@ -4,7 +4,5 @@
 #include "record/profiler.h"
 
 void announce_plan(const struct profiler *profiler);
-/* The user's command with one more option, quoted so that it can be pasted into a shell. */
-const char *announce_command(const struct profiler_options *options, const char *added);
 /* Before a later run. Returns how long it is expected to take. */
 double announce_run(const struct profiler *profiler, bool counted, double first_seconds);

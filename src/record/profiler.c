@@ -2,6 +2,7 @@
 
 #include "arch/system_calls.h"
 #include "record/announce.h"
+#include "record/failure.h"
 #include "record/naming.h"
 
 #include "record/run/input.h"
@@ -141,24 +142,9 @@ static bool has_failed(const struct job *job, const struct outcome *outcome)
     return status && !job->options->allowed_status[status];
 }
 
-static void show_last_output(const struct job *job)
-{
-    if (!job->last_output || !*job->last_output)
-        return;
-    char *text = alloc_format("%s", job->last_output), *rest = text;
-    log_silence_notes(false);
-    log_note("The last output of run %d:", job->runs);
-    for (const char *line; (line = strsep(&rest, "\n")) && (rest || *line);)
-        log_note("  | %s", line);
-    free(text);
-}
-
 static void fail_later_run(struct job *job, int status, const char *how)
 {
-    const char *cause = job->run.guard ? shield_explain_failure(job->shield) : NULL;
-    show_last_output(job);
-    error_set(job->error, status ? status : STATUS_FAILED, "%s %s%s" KEPT " One run gives both: %s", how, cause ? cause : "", cause ? " " : "",
-              announce_command(job->options, "--single-run"));
+    error_set(job->error, status ? status : STATUS_FAILED, "%s", failure_explain(&job->run, job->runs, job->last_output, text_format("%s " KEPT, how)));
 }
 
 static bool check_outcome(struct job *job, const struct outcome *outcome, bool has_counts)
@@ -226,12 +212,13 @@ static enum run_result launch_once(struct job *job, bool timed, bool counted)
 static enum run_result launch_until_settled(struct job *job, bool timed, bool counted)
 {
     if (!profiler_prepare(job->options, job->error)) {
-        job->run = (struct run){0};
+        job->run = (struct run){.result = RUN_FAILED};
+ job->last_output = NULL;
         return RUN_FAILED;
     }
     enum run_result result = launch_once(job, timed, counted);
     const struct outcome *outcome = &job->run.timing.outcome;
-    if (result == RUN_COMPLETE && job->run.guard && !interrupt_signal() && has_failed(job, outcome) && shield_try_plainer(job->shield)) {
+    if (result == RUN_COMPLETE && job->run.guard && !interrupt_signal() && has_failed(job, outcome) && !failure_find_sanitizer(job->recording) && shield_try_plainer(job->shield)) {
         log_note("On run %d it %s. Trying once more, with the real clock and process ids.", job->runs, outcome_describe(outcome));
         timing_free(&job->run.timing);
         tally_free(&job->recording->tally);

@@ -68,7 +68,8 @@ def test_random_operations_leave_what_one_run_does(trials, way, user):
 def test_pipes_given_as_arguments_are_read_twice_and_written_once(shielded):
     shielded.compile("triad.c")
     script = 'read n <"$1"; ./triad $n; echo row >"$2"'
-    shielded.run("bash", "-c", f"{PROFILE} sh -c '{script}' sh <(echo 40) >(gzip >rows.gz); wait $!")
+    pipes = "<(echo 40) >(gzip >rows.gz)"
+    shielded.run("bash", "-c", f"{PROFILE} sh -c '{script}' sh {pipes}; wait $!")
     assert repeats(shielded.load("out.yaml")) == 40
     assert gzip.decompress((shielded.path / "rows.gz").read_bytes()) == b"row\n"
 
@@ -88,19 +89,28 @@ def test_named_pipes_are_read_twice_and_written_once(shielded, options):
 
 
 def test_a_pipe_that_cannot_be_replayed_is_named_and_not_waited_for(shielded):
-    (shielded.path / "deep").mkdir()
-    os.mkfifo(shielded.path / "deep/in")
-    writer = subprocess.Popen("echo x >deep/in", shell=True, cwd=shielded.path)
-    profile = shielded.roofline("profile", *QUICK, "sh", "-c", "cd deep; cat in", status=1)
-    assert writer.wait(60) == 0 and profile.stdout == "x\n"
-    assert "deep/in, which gives its data only once" in profile.stderr
-    assert "roofline profile --single-run --no-cache-model -- sh -c 'cd deep; cat in'" in profile.stderr
+    os.mkfifo(shielded.temporary / "in")
+    writer = subprocess.Popen("echo x >in", shell=True, cwd=shielded.temporary)
+    result = shielded.roofline("profile", *QUICK, "sh", "-c", "cat $TMPDIR/in", status=1)
+    assert writer.wait(60) == 0 and result.stdout == "x\n"
+    assert "tmp/in, which gives its data only once" in result.stderr
+    assert "profile --single-run --no-cache-model -- sh -c 'cat $TMPDIR/in'" in result.stderr
 
 
 def test_only_what_the_program_reads_is_taken_from_a_pipe(space):
-    count = "head -c 200000 | wc -c"
-    result = space.run("sh", "-c", f"head -c 900000 /dev/zero | {{ {PROFILE} sh -c '{count}'; wc -c; }}")
+    commands = f"{PROFILE} sh -c 'head -c 200000 | wc -c'; wc -c"
+    result = space.run("sh", "-c", f"head -c 900000 /dev/zero | {{ {commands}; }}")
     assert result.stdout.split() == ["200000", "700000"]
+
+
+def test_another_processs_links_lead_to_the_private_files_too(shielded):
+    with open(shielded.path / "log", "w") as log:
+        with subprocess.Popen(["sleep", "99"], cwd=shielded.path, stdout=log) as outsider:
+            there = f"/proc/{outsider.pid}"
+            shell(shielded, f"echo a >>{there}/fd/1; echo b >>{there}/cwd/log; mkdir {there}/cwd/d")
+            outsider.kill()
+    assert (shielded.path / "log").read_text() == "a\nb\n"
+    assert "once more" not in shielded.last.stderr
 
 
 @pytest.mark.parametrize(
@@ -116,7 +126,7 @@ def test_only_what_the_program_reads_is_taken_from_a_pipe(space):
     ],
 )
 def test_the_second_run_starts_from_what_the_first_did(shielded, script):
-    shielded.run("sh", "-c", "mkdir o cache; : >o/old; echo first >cache/state; ln cache/state twin")
+    shielded.run("sh", "-c", "mkdir o cache; : >o/old; echo first >twin; ln twin cache/state")
     assert shell(shielded, f"set -e; {script}")["runs_match"] == "consistent"
     assert "once more" not in shielded.last.stderr
 
@@ -177,7 +187,15 @@ def test_a_failing_second_run_shows_its_last_output(space):
 def test_a_second_run_that_only_waits_is_stopped(space):
     script = f"if {IS_TRANSLATED}; then echo waiting; exec sleep 100; fi"
     result = space.roofline("profile", *QUICK, "sh", "-c", script, status=1)
-    assert "  | waiting" in result.stderr and "it only waited" in result.stderr
+    assert "  | waiting" in result.stderr and "It only waited" in result.stderr
+
+
+def test_a_sanitizer_that_cannot_be_translated_is_named(space):
+    program = space.compile("triad.c", "-fsanitize=thread")
+    if space.run(program, 1, status=None).returncode:
+        pytest.skip("ThreadSanitizer does not work on this kernel")
+    result = space.roofline("profile", *QUICK, "sh", "-c", f"{program} 1; exit $?", status=66)
+    assert "built with ThreadSanitizer" in result.stderr and "--single-run" not in result.stderr
 
 
 def test_an_allowed_status_is_a_success(space):
@@ -231,7 +249,8 @@ def test_datagrams_go_out_once_and_the_job_talks_to_itself(shielded):
 outside = ("127.0.0.1", int(sys.argv[1]))
 out = s.socket(type=s.SOCK_DGRAM)
 out.sendto(b"a", outside); out.sendmsg([b"b"], [], 0, outside); out.connect(outside); out.send(b"c")
-for family, address in (s.AF_INET, ("127.0.0.1", 0)), (s.AF_UNIX, "own"), (s.AF_UNIX, f"\\0{os.getpid()}"):
+for address in ("127.0.0.1", 0), "own", f"\\0{os.getpid()}":
+    family = s.AF_UNIX if isinstance(address, str) else s.AF_INET
     listener, client = s.socket(family), s.socket(family)
     listener.bind(address); listener.listen(); client.connect(listener.getsockname())
 """

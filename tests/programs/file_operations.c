@@ -252,8 +252,6 @@ static void use_descriptor(void)
     }
 }
 
-
-
 int main(int argc, char **argv)
 {
     state = strtoull(argv[1], NULL, 10);

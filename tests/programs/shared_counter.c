@@ -1,7 +1,7 @@
 /*
  * Usage: shared_counter KEY FILE
- * Adds one to a counter in a System V segment and to one in a mapped file, and does as many FLOPs as
- * they held. It also makes objects of its own, which only a shielded run leaves behind.
+ * Adds one to a counter in a System V segment and to one in a mapped file, and does as many FLOPs
+ * as they held. It also makes objects of its own, which only a shielded run leaves behind.
  */
 #include "spend.h"
 
@@ -16,7 +16,8 @@ int main(int argc, char **argv)
 {
     key_t key = (key_t)strtol(argv[1], NULL, 10);
     int *segment = shmat(shmget(key, 0, 0), NULL, 0),
-        *mapped = mmap(NULL, sizeof *mapped, PROT_READ | PROT_WRITE, MAP_SHARED, open(argv[argc - 1], O_RDWR), 0);
+        *mapped = mmap(NULL, sizeof *mapped, PROT_READ | PROT_WRITE, MAP_SHARED,
+                       open(argv[argc - 1], O_RDWR), 0);
     int own = semget(key, 1, IPC_CREAT | IPC_EXCL | 0600);
     if (own < 0 || semop(own, &(struct sembuf){0, 1, 0}, 1))
         return 1;

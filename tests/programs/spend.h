@@ -1,4 +1,5 @@
-/* A function of as many FLOPs as it is told, by which a program shows what it saw in its counted run. */
+/* A function of as many FLOPs as it is told, by which a program shows what it saw in its counted
+ * run. */
 #pragma once
 
 __attribute__((noinline)) static double spend(long additions)

@@ -17,8 +17,9 @@ void detach_from_roofline(int kept, bool keeps_memory_files)
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         char target[sizeof memory] = "";
         int fd = (int)strtol(entry->d_name, NULL, 10);
-        if (readlinkat(dirfd(listing), entry->d_name, target, sizeof target - 1) > 0 && fd != kept &&
-            fd != dirfd(listing) && (!keeps_memory_files || strcmp(target, memory) != 0))
+        if (readlinkat(dirfd(listing), entry->d_name, target, sizeof target - 1) > 0 &&
+            fd != kept && fd != dirfd(listing) &&
+            (!keeps_memory_files || strcmp(target, memory) != 0))
             close(fd);
     }
     if (listing)

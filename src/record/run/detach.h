@@ -3,6 +3,6 @@
 
 #include <stdbool.h>
 
-/* Blocks signals, and closes all descriptors but `kept` and perhaps those of memory files, so that no
- * reader of a pipe waits for it and no lock outlives roofline. */
+/* Blocks signals, and closes all descriptors but `kept` and perhaps those of memory files, so that
+ * no reader of a pipe waits for it and no lock outlives roofline. */
 void detach_from_roofline(int kept, bool keeps_memory_files);

@@ -39,9 +39,7 @@ static enum treatment treatment_of(const inherited_list *all, const struct inher
     if (own->fd == STDIN_FILENO && (isatty(own->fd) || S_ISSOCK(mode)))
         return REPLAY;
     if (!S_ISFIFO(mode))
-        return own->offset < 0                        ? LEAVE
-               : (own->flags & O_ACCMODE) == O_WRONLY ? DISCARD
-                                                      : REWIND;
+        return own->offset < 0 ? LEAVE : (own->flags & O_ACCMODE) == O_WRONLY ? DISCARD : REWIND;
     VEC_EACH (other, *all) {
         reads |= same_node(&own->info, &other->info) && (other->flags & O_ACCMODE) != O_WRONLY;
         writes |= same_node(&own->info, &other->info) && (other->flags & O_ACCMODE) != O_RDONLY;
@@ -69,7 +67,8 @@ struct input *input_create(bool with_standard_input)
     struct input *input = alloc_zeroed(1, sizeof *input);
     inherited_list all = inherited_survey();
     VEC_EACH (own, all) {
-        struct descriptor added = {*own, own->fd || with_standard_input ? treatment_of(&all, own) : LEAVE, .content = -1};
+        struct descriptor added = {
+            *own, own->fd || with_standard_input ? treatment_of(&all, own) : LEAVE, .content = -1};
         while (added.first < input->descriptors.count &&
                (input->descriptors.items[added.first].treatment != added.treatment ||
                 !same_node(&all.items[added.first].info, &own->info)))

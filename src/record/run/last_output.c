@@ -32,7 +32,7 @@ static void *drain(void *argument)
     pthread_sigmask(SIG_BLOCK, &all, NULL);
     while (!fds[1].revents && poll(fds, COUNT_OF(fds), -1) >= 0) {
         ssize_t got = read(output->ends[0], output->text + output->length, CHUNK_BYTES);
- size_t length = output->length + (size_t)MAX(got, 0);
+        size_t length = output->length + (size_t)MAX(got, 0);
         output->length = MIN(length, KEPT_BYTES);
         memmove(output->text, output->text + length - output->length, output->length);
     }

@@ -20,10 +20,10 @@
 
 struct relay {
     int source, copy;
-    int failure;     /* why the copy is incomplete, or 0 */
-    int sink;        /* our end of what the program reads */
-    int terminal;    /* the program's end, if that is a terminal; else -1 */
-    int stop;        /* an eventfd */
+    int failure;  /* why the copy is incomplete, or 0 */
+    int sink;     /* our end of what the program reads */
+    int terminal; /* the program's end, if that is a terminal; else -1 */
+    int stop;     /* an eventfd */
     bool running, replays;
     pthread_t thread;
     struct termios original, applied;
@@ -160,8 +160,8 @@ static void *run(void *argument)
         return NULL; /* to close it would hang the terminal up */
     }
     /* In this order, or a program that opens a named pipe again could find us still there. */
- file_close(&relay->source);
- file_close(&relay->sink);
+    file_close(&relay->source);
+    file_close(&relay->sink);
     return NULL;
 }
 
@@ -192,14 +192,16 @@ static int open_terminal(struct relay *relay)
 static bool start(struct relay *relay)
 {
     relay->stop = eventfd(0, EFD_CLOEXEC);
-    relay->running = relay->stop >= 0 && !(errno = pthread_create(&relay->thread, NULL, run, relay));
+    relay->running =
+        relay->stop >= 0 && !(errno = pthread_create(&relay->thread, NULL, run, relay));
     return relay->running;
 }
 
 struct relay *relay_record(int source, int *fd)
 {
     struct relay *relay = alloc_zeroed(1, sizeof *relay);
-    *relay = (struct relay){fcntl(source, F_DUPFD_CLOEXEC, 0), file_open_scratch(), .sink = -1, .terminal = -1, .stop = -1};
+    *relay = (struct relay){fcntl(source, F_DUPFD_CLOEXEC, 0), file_open_scratch(), .sink = -1,
+                            .terminal = -1, .stop = -1};
     *fd = tcgetattr(source, &relay->original) ? open_pipe(relay) : open_terminal(relay);
     if (*fd >= 0 && relay->copy >= 0 && start(relay))
         return relay;
@@ -240,7 +242,7 @@ void relay_stop(struct relay *relay)
         tcsetattr(relay->source, TCSANOW, &relay->original);
     file_close(&relay->sink);
     file_close(&relay->source);
- file_close(&relay->terminal);
+    file_close(&relay->terminal);
     file_close(&relay->stop);
     relay->running = false;
 }

@@ -8,11 +8,11 @@
 
 struct relay;
 
-/* Starts to pass on `source`, of which it takes its own copy, and sets `*fd` to the end that the program is to
- * read. The caller closes that. NULL with errno. */
+/* Starts to pass on `source`, of which it takes its own copy, and sets `*fd` to the end that the
+ * program is to read. The caller closes that. NULL with errno. */
 struct relay *relay_record(int source, int *fd);
-/* Starts to write the copy to a new pipe, and returns its other end. -1 with errno, also if the copy
- * is incomplete. */
+/* Starts to write the copy to a new pipe, and returns its other end. -1 with errno, also if the
+ * copy is incomplete. */
 int relay_replay(struct relay *relay);
 /* The same to a pipe that is open for writing, which the relay then closes. */
 bool relay_replay_to(struct relay *relay, int sink);

@@ -15,16 +15,19 @@ void seccomp_return(seccomp_filter *filter, uint32_t action)
     VEC_PUSH(*filter, (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, action));
 }
 
-void seccomp_return_if(seccomp_filter *filter, unsigned test, uint32_t value, bool holds, uint32_t action)
+void seccomp_return_if(seccomp_filter *filter, unsigned test, uint32_t value, bool holds,
+                       uint32_t action)
 {
     VEC_PUSH(*filter, (struct sock_filter)BPF_JUMP(BPF_JMP | test | BPF_K, value, !holds, holds));
     seccomp_return(filter, action);
 }
 
-void seccomp_return_if_field(seccomp_filter *filter, int call, size_t field, unsigned test, uint32_t value, bool holds, uint32_t action)
+void seccomp_return_if_field(seccomp_filter *filter, int call, size_t field, unsigned test,
+                             uint32_t value, bool holds, uint32_t action)
 {
     enum { TO_SKIP = 4 };
-    VEC_PUSH(*filter, (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)call, 0, TO_SKIP));
+    VEC_PUSH(*filter,
+             (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)call, 0, TO_SKIP));
     seccomp_load(filter, field);
     seccomp_return_if(filter, test, value, holds, action);
     seccomp_load(filter, SECCOMP_FIELD(nr));

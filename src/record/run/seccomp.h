@@ -1,4 +1,5 @@
-/* Writes seccomp filters. Each rule ends the filter with an action if it fits, and else falls through. */
+/* Writes seccomp filters. Each rule ends the filter with an action if it fits, and else falls
+ * through. */
 #pragma once
 
 #include "util/alloc.h"
@@ -14,9 +15,11 @@ typedef VEC(struct sock_filter) seccomp_filter;
 
 void seccomp_load(seccomp_filter *filter, size_t field);
 /* Tests what was loaded last with BPF_JEQ, BPF_JGE or BPF_JSET. */
-void seccomp_return_if(seccomp_filter *filter, unsigned test, uint32_t value, bool holds, uint32_t action);
+void seccomp_return_if(seccomp_filter *filter, unsigned test, uint32_t value, bool holds,
+                       uint32_t action);
 /* Tests a field of one system call, whose number must have been loaded, and is again after. */
-void seccomp_return_if_field(seccomp_filter *filter, int call, size_t field, unsigned test, uint32_t value, bool holds, uint32_t action);
+void seccomp_return_if_field(seccomp_filter *filter, int call, size_t field, unsigned test,
+                             uint32_t value, bool holds, uint32_t action);
 void seccomp_return(seccomp_filter *filter, uint32_t action);
 
 /* For the calling thread and all that it starts. Returns what seccomp(2) does. */

@@ -22,12 +22,15 @@ int call_read_path(const struct call *call, int argument, char path[PATH_MAX])
     ssize_t length = pread(call->memory, path, USUAL_BYTES, (off_t)call->argument[argument]);
     if (length == USUAL_BYTES && !memchr(path, 0, USUAL_BYTES))
         length = pread(call->memory, path, PATH_MAX, (off_t)call->argument[argument]);
-    return length > 0 && memchr(path, 0, (size_t)length) ? 0 : length == PATH_MAX ? ENAMETOOLONG : EFAULT;
+    return length > 0 && memchr(path, 0, (size_t)length) ? 0
+           : length == PATH_MAX                          ? ENAMETOOLONG
+                                                         : EFAULT;
 }
 
 int call_open_flags(const struct call *call)
 {
-    uint64_t flags = call->is->flags ? call->argument[call->is->flags] : O_WRONLY | O_CREAT | O_TRUNC;
+    uint64_t flags =
+        call->is->flags ? call->argument[call->is->flags] : O_WRONLY | O_CREAT | O_TRUNC;
     if (call->is->kind == CALL_OPEN_HOW && !call_read(call, flags, &flags, sizeof flags))
         return O_RDONLY;
     return flags & O_PATH ? (int)flags & (O_PATH | O_NOFOLLOW) : (int)flags;

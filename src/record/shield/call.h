@@ -11,9 +11,11 @@ struct call {
     int memory; /* its /proc/PID/mem */
     long number;
     const struct system_call *is; /* NULL for one that is not listed */
-    uint64_t argument[7];         /* from 1. The unused first one is 0, for a call that lacks an argument. */
+    uint64_t
+        argument[7]; /* from 1. The unused first one is 0, for a call that lacks an argument. */
     long result;
-    /* Memory of the thread's that is ours to fill, and its address there. Only under the translator. */
+    /* Memory of the thread's that is ours to fill, and its address there. Only under the
+     * translator. */
     char *buffer;
     uint64_t buffer_address;
     size_t buffer_used;
@@ -21,7 +23,8 @@ struct call {
 
 enum call_verdict {
     CALL_PASSES,
-    CALL_FOLLOWED, /* it goes ahead with its number and arguments as they are now, and its result is shown to us */
+    CALL_FOLLOWED, /* it goes ahead with its number and arguments as they are now, and its result is
+                      shown to us */
     CALL_ANSWERED, /* `result` stands for it */
     CALL_ENDS_RUN,
 };

@@ -28,7 +28,8 @@ descriptor_list descriptors_survey(struct journal *journal)
         struct location at;
         view_locate(&(struct view){0}, getpid(), getpid(), own->fd, "", FOLLOW_LINK, &at);
         bool named = at.node.exists && !at.is_anonymous, regular = S_ISREG(own->info.st_mode);
-        VEC_PUSH(list, (struct descriptor){*own, named ? text_intern(at.path) : NULL, regular && !named ? copy_of(own->fd) : -1});
+        VEC_PUSH(list, (struct descriptor){*own, named ? text_intern(at.path) : NULL,
+                                           regular && !named ? copy_of(own->fd) : -1});
         if (named && regular && open_flags_write(own->flags) && !location_is_the_kernels(&at))
             journal_keep(journal, at.path);
     }
@@ -48,33 +49,39 @@ static int reopen(const struct descriptor *descriptor, const struct guard *guard
         fcntl(copy, F_SETFL, flags);
         return copy;
     }
-    if (!descriptor->path || !(S_ISREG(mode) || S_ISDIR(mode) || text_matches_any(descriptor->path, sources)))
+    if (!descriptor->path ||
+        !(S_ISREG(mode) || S_ISDIR(mode) || text_matches_any(descriptor->path, sources)))
         return open("/dev/null", O_RDWR | O_CLOEXEC);
     view_locate(&guard->view, getpid(), getpid(), AT_FDCWD, descriptor->path, FOLLOW_LINK, &at);
     if (location_is_the_kernels(&at) && open_flags_write(flags))
         return open("/dev/null", O_RDWR | O_CLOEXEC);
     errno = ENOENT;
-    return at.node.exists && files_prepare_open(guard, &at, flags, host) ? open(host, flags | O_CLOEXEC) : -1;
+    return at.node.exists && files_prepare_open(guard, &at, flags, host)
+               ? open(host, flags | O_CLOEXEC)
+               : -1;
 }
 
 static const struct replacement *replacement_of(const struct launch *launch, int fd)
 {
     for (size_t i = launch->replacements.count; i-- > 0;)
- if (launch->replacements.items[i].theirs == fd)
- return &launch->replacements.items[i];
- return NULL;
+        if (launch->replacements.items[i].theirs == fd)
+            return &launch->replacements.items[i];
+    return NULL;
 }
 
 /* After 4>&3 the two share one position. */
-static const struct replacement *twin_of(const descriptor_list *descriptors, const struct descriptor *own, const struct launch *launch)
+static const struct replacement *twin_of(const descriptor_list *descriptors,
+                                         const struct descriptor *own, const struct launch *launch)
 {
     for (const struct descriptor *other = descriptors->items; other < own; other++)
-        if (same_node(&other->is.info, &own->is.info) && other->is.flags == own->is.flags && other->is.offset == own->is.offset && open_flags_write(own->is.flags))
+        if (same_node(&other->is.info, &own->is.info) && other->is.flags == own->is.flags &&
+            other->is.offset == own->is.offset && open_flags_write(own->is.flags))
             return replacement_of(launch, other->is.fd);
     return NULL;
 }
 
-bool descriptors_replace(const descriptor_list *descriptors, const struct guard *guard, struct launch *launch, struct error *error)
+bool descriptors_replace(const descriptor_list *descriptors, const struct guard *guard,
+                         struct launch *launch, struct error *error)
 {
     VEC_EACH (descriptor, *descriptors) {
         const struct inherited *is = &descriptor->is;
@@ -82,10 +89,12 @@ bool descriptors_replace(const descriptor_list *descriptors, const struct guard 
         bool is_stream = !S_ISREG(is->info.st_mode) && !S_ISDIR(is->info.st_mode);
         if (is_stream && (replacement_of(launch, is->fd) || guard->is_rank))
             continue;
-        const struct replacement *twin = is_stream ? NULL : twin_of(descriptors, descriptor, launch);
+        const struct replacement *twin =
+            is_stream ? NULL : twin_of(descriptors, descriptor, launch);
         int fd = twin ? fcntl(twin->ours, F_DUPFD_CLOEXEC, 0) : reopen(descriptor, guard);
         if (fd < 0)
-            return FAIL(error, "cannot give it its own copy of descriptor %d: %s.", is->fd, strerror(errno));
+            return FAIL(error, "cannot give it its own copy of descriptor %d: %s.", is->fd,
+                        strerror(errno));
         if (S_ISREG(is->info.st_mode))
             lseek(fd, is->offset, SEEK_SET);
         VEC_PUSH(launch->replacements, (struct replacement){fd, is->fd});

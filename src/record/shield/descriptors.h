@@ -19,5 +19,6 @@ typedef VEC(struct descriptor) descriptor_list;
 /* Before the first run. Has the journal keep the files that are open for writing. */
 descriptor_list descriptors_survey(struct journal *journal);
 /* Opens each anew in the guard's view, unless the launch has a replacement for it already. */
-bool descriptors_replace(const descriptor_list *descriptors, const struct guard *guard, struct launch *launch, struct error *error);
+bool descriptors_replace(const descriptor_list *descriptors, const struct guard *guard,
+                         struct launch *launch, struct error *error);
 void descriptors_free(descriptor_list *descriptors);

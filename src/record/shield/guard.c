@@ -1,7 +1,5 @@
 #include "record/shield/guard_parts.h"
 
-
-
 #include <errno.h>
 
 #include <sys/ioctl.h>
@@ -19,17 +17,21 @@ static void allow(seccomp_filter *filter, const struct system_call *call)
 /* An address could have 32 low bits of zero, so the high ones must be tested first. */
 static void allow_if_null(seccomp_filter *filter, const struct system_call *call, int argument)
 {
-    seccomp_return_if_field(filter, call->number, SECCOMP_ARGUMENT(argument) + 4, BPF_JEQ, 0, false, SECCOMP_RET_TRACE);
-    seccomp_return_if_field(filter, call->number, SECCOMP_ARGUMENT(argument), BPF_JEQ, 0, true, SECCOMP_RET_ALLOW);
+    seccomp_return_if_field(filter, call->number, SECCOMP_ARGUMENT(argument) + 4, BPF_JEQ, 0, false,
+                            SECCOMP_RET_TRACE);
+    seccomp_return_if_field(filter, call->number, SECCOMP_ARGUMENT(argument), BPF_JEQ, 0, true,
+                            SECCOMP_RET_ALLOW);
 }
 
-static void add_rule(const struct guard *guard, seccomp_filter *filter, const struct system_call *call)
+static void add_rule(const struct guard *guard, seccomp_filter *filter,
+                     const struct system_call *call)
 {
-    
+
     enum call_kind kind = call->kind;
     bool replays = kind == CALL_ASK_PROCESS || kind == CALL_WAIT_ID || kind >= CALL_RANDOM,
          is_ipc = kind >= CALL_IPC_GET && kind <= CALL_QUEUE_NAME;
-    if (kind == CALL_HARMLESS || kind == CALL_RESIZE || (replays && !guard->seeds) || (is_ipc && guard->has_private_ipc) ||
+    if (kind == CALL_HARMLESS || kind == CALL_RESIZE || (replays && !guard->seeds) ||
+        (is_ipc && guard->has_private_ipc) ||
         (!guard->view.mirror && (kind == CALL_GET_FOLDER || kind == CALL_IOCTL)))
         allow(filter, call);
     else if (kind == CALL_SEND_TO)
@@ -37,7 +39,8 @@ static void add_rule(const struct guard *guard, seccomp_filter *filter, const st
     else if (call->deadline)
         allow_if_null(filter, call, call->deadline);
     else if (kind == CALL_IOCTL)
-        seccomp_return_if_field(filter, call->number, SECCOMP_ARGUMENT(2), BPF_JSET, IOC_IN, false, SECCOMP_RET_ALLOW);
+        seccomp_return_if_field(filter, call->number, SECCOMP_ARGUMENT(2), BPF_JSET, IOC_IN, false,
+                                SECCOMP_RET_ALLOW);
 }
 
 void guard_end_filter(const struct guard *guard, seccomp_filter *filter)
@@ -47,7 +50,8 @@ void guard_end_filter(const struct guard *guard, seccomp_filter *filter)
     seccomp_return(filter, SECCOMP_RET_TRACE);
 }
 
-enum call_verdict guard_refuse(struct guard *guard, struct call *call, int cause, const char *wanted)
+enum call_verdict guard_refuse(struct guard *guard, struct call *call, int cause,
+                               const char *wanted)
 {
     guard->refusal = guard->refusal ? guard->refusal : wanted;
     return ++guard->refusals > MAX_REFUSALS ? CALL_ENDS_RUN : call_answer(call, -cause);
@@ -63,8 +67,10 @@ enum call_verdict guard_on_entry(struct guard *guard, struct call *call)
     }
     enum call_kind kind = call->is->kind;
     if (call->number == SYS_prctl)
-        return call->argument[1] == CLOCK_STUB_REQUEST && guard->seeds ? replay_clock(guard, call) : CALL_PASSES;
-    if (kind == CALL_HARMLESS || kind == CALL_RESIZE) /* the program's own filter asks for a tracer */
+        return call->argument[1] == CLOCK_STUB_REQUEST && guard->seeds ? replay_clock(guard, call)
+                                                                       : CALL_PASSES;
+    if (kind == CALL_HARMLESS ||
+        kind == CALL_RESIZE) /* the program's own filter asks for a tracer */
         return call_answer(call, -ENOSYS);
     if (kind <= CALL_IOCTL)
         return files_on_entry(guard, call);
@@ -107,7 +113,8 @@ bool guard_made_node(const struct guard *guard, const struct stat *info)
 
 void guard_note_node(const struct guard *guard, const struct location *location)
 {
-    if (location->node.exists && (S_ISFIFO(location->node.info.st_mode) || S_ISSOCK(location->node.info.st_mode)))
+    if (location->node.exists &&
+        (S_ISFIFO(location->node.info.st_mode) || S_ISSOCK(location->node.info.st_mode)))
         scratch_note(guard->scratch, "node", number_of(&location->node.info));
 }
 

@@ -1,6 +1,6 @@
 /*
- * Stands between the second run and the kernel. The translator shows it every system call that is not
- * harmless, and it lets the call through, turns it aside to something private, or refuses it.
+ * Stands between the second run and the kernel. The translator shows it every system call that is
+ * not harmless, and it lets the call through, turns it aside to something private, or refuses it.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ struct task {
     pid_t earlier; /* the first run's thread that it repeats, or 0 */
     pid_t alias;   /* the id that the program knows it by */
     bool alive;
- double cpu_seconds; /* when it was last looked at */
+    double cpu_seconds;            /* when it was last looked at */
     int64_t shift[CLOCK_FAMILIES]; /* by which its clocks are behind */
     bool strayed[CLOCK_FAMILIES];  /* from the first run's readings */
     int unrecorded[CLOCK_FAMILIES];
@@ -30,7 +30,7 @@ struct ipc_copy {
 struct guard {
     const struct scratch *scratch;
     struct view view;
-    pid_t stand_in;       /* through whose /proc/PID/fd the program reaches roofline's memory files */
+    pid_t stand_in; /* through whose /proc/PID/fd the program reaches roofline's memory files */
     bool has_private_ipc; /* a namespace does that work */
     bool is_rank, allows_network;
     named_pipe_list *pipes;
@@ -46,16 +46,17 @@ struct guard {
     int sinks[2];  /* the ports of UDP sockets that nobody reads, for IPv4 and IPv6; or 0 */
 
     double patience_seconds; /* for which the whole run may do nothing but wait */
- double checked_at, waited_seconds;
+    double checked_at, waited_seconds;
 
- /* The first thing that it was kept from doing, as "to connect to ..."; or NULL. */
+    /* The first thing that it was kept from doing, as "to connect to ..."; or NULL. */
     const char *refusal;
     bool refused_network;
     int refusals;
- long unknown_call; /* the first that was not listed, or 0 */
+    long unknown_call; /* the first that was not listed, or 0 */
 };
 
-/* Ends a filter that has the call's number loaded. What the guard must see gets SECCOMP_RET_TRACE. */
+/* Ends a filter that has the call's number loaded. What the guard must see gets SECCOMP_RET_TRACE.
+ */
 void guard_end_filter(const struct guard *guard, seccomp_filter *filter);
 /* On CALL_ENDS_RUN, `refusal` says why. */
 enum call_verdict guard_on_entry(struct guard *guard, struct call *call);

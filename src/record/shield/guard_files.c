@@ -1,4 +1,5 @@
-/* Calls that name files. In an overlay they go ahead; in a mirror they get the place in our tree. */
+/* Calls that name files. In an overlay they go ahead; in a mirror they get the place in our tree.
+ */
 #include "record/shield/guard_parts.h"
 
 #include "util/text.h"
@@ -40,14 +41,23 @@ enum call_verdict files_redirect(struct call *call, const char *path)
     return aim(call, false, path, "");
 }
 
-enum call_verdict files_leave(const struct guard *guard, struct call *call, const struct location *at)
+static enum call_verdict leave_in_overlay(struct call *call, const struct location *at, bool second)
+{
+    if (!at->is_indirect)
+        return CALL_PASSES;
+    return at->failure ? call_answer(call, -at->failure) : aim(call, second, at->path, at->ending);
+}
+
+enum call_verdict files_leave(const struct guard *guard, struct call *call,
+                              const struct location *at)
 {
     char given[PATH_MAX];
     if (!guard->view.mirror)
-        return at->renumbered && call->is->path ? aim(call, false, at->path, at->ending) : CALL_PASSES;
+        return leave_in_overlay(call, at, false);
     if (at->failure)
         return call_answer(call, -at->failure);
-    /* A script gets the path that it was started by, so that is left alone if it leads to the same file. */
+    /* A script gets the path that it was started by, so that is left alone if it leads to the same
+     * file. */
     struct location real;
     if (call->is->kind == CALL_EXEC && !at->node.is_private) {
         view_locate_call(&(struct view){0}, call, false, &real);
@@ -58,12 +68,15 @@ enum call_verdict files_leave(const struct guard *guard, struct call *call, cons
     return same ? CALL_PASSES : aim(call, false, at->node.host, at->ending);
 }
 
-static enum call_verdict fail_in_mirror(struct guard *guard, struct call *call, const struct location *at)
+static enum call_verdict fail_in_mirror(struct guard *guard, struct call *call,
+                                        const struct location *at)
 {
     int cause = errno;
     if (cause != EFBIG && cause != ENOSPC && cause != EDQUOT)
         return call_answer(call, -cause);
-    guard->refusal = text_format("to change %s, of which there is no room for a copy (see --copy-limit and TMPDIR)", at->path);
+    guard->refusal = text_format(
+        "to change %s, of which there is no room for a copy (see --copy-limit and TMPDIR)",
+        at->path);
     guard->refused_network = false;
     return CALL_ENDS_RUN;
 }
@@ -74,7 +87,8 @@ static bool needs_no_copy(const struct guard *guard, const struct location *at)
     return !guard->view.mirror || at->failure || at->node.is_exempt;
 }
 
-bool files_prepare_open(const struct guard *guard, const struct location *at, int flags, char host[PATH_MAX])
+bool files_prepare_open(const struct guard *guard, const struct location *at, int flags,
+                        char host[PATH_MAX])
 {
     const struct mirror *mirror = guard->view.mirror;
     const struct mirror_node *node = &at->node;
@@ -93,7 +107,8 @@ bool files_prepare_open(const struct guard *guard, const struct location *at, in
         return false;
     /* What is only written can do without its content, if that is too large. */
     return mirror_copy(mirror, at->path, !(flags & O_TRUNC), host) ||
-           (errno == EFBIG && (flags & O_ACCMODE) == O_WRONLY && mirror_copy(mirror, at->path, false, host));
+           (errno == EFBIG && (flags & O_ACCMODE) == O_WRONLY &&
+            mirror_copy(mirror, at->path, false, host));
 }
 
 static enum call_verdict on_open(struct guard *guard, struct call *call, const struct location *at)
@@ -103,22 +118,27 @@ static enum call_verdict on_open(struct guard *guard, struct call *call, const s
     mode_t mode = at->node.info.st_mode;
     bool exclusive = flags & O_CREAT && flags & O_EXCL,
          special = at->node.exists && (S_ISFIFO(mode) || S_ISCHR(mode) || S_ISBLK(mode));
-    if (!at->failure && !(flags & O_PATH) && (location_is_the_kernels(at) || (special && !exclusive)))
+    if (!at->failure && !(flags & O_PATH) &&
+        (location_is_the_kernels(at) || (special && !exclusive)))
         return special_files_open(guard, call, at, flags);
     /* A program that walks $TMPDIR would find its own view in there, without end. */
- if (guard->view.mirror && at->node.exists && S_ISDIR(mode) && text_equal(at->path, guard->scratch->path))
- return files_redirect(call, path_print(host, "%s/empty", guard->view.mirror->base));
- if (!files_prepare_open(guard, at, flags, host))
+    if (guard->view.mirror && at->node.exists && S_ISDIR(mode) &&
+        text_equal(at->path, guard->scratch->path))
+        return files_redirect(call, path_print(host, "%s/empty", guard->view.mirror->base));
+    if (!files_prepare_open(guard, at, flags, host))
         return fail_in_mirror(guard, call, at);
-    if (needs_no_copy(guard, at) || (text_equal(host, at->node.host) && !open_flags_write(flags) && !(flags & O_CREAT)))
+    if (needs_no_copy(guard, at) ||
+        (text_equal(host, at->node.host) && !open_flags_write(flags) && !(flags & O_CREAT)))
         return files_leave(guard, call, at);
     /* A real file that is there is only read. Should it go meanwhile, it must not be created. */
-    if (call->is->kind == CALL_OPEN && call->is->flags && !path_below(host, guard->view.mirror->base))
+    if (call->is->kind == CALL_OPEN && call->is->flags &&
+        !path_below(host, guard->view.mirror->base))
         call->argument[call->is->flags] &= ~(uint64_t)O_CREAT;
     return aim(call, false, host, at->ending);
 }
 
-static enum call_verdict on_change(struct guard *guard, struct call *call, const struct location *at)
+static enum call_verdict on_change(struct guard *guard, struct call *call,
+                                   const struct location *at)
 {
     char host[PATH_MAX];
     mode_t mode = at->node.info.st_mode;
@@ -134,11 +154,14 @@ static enum call_verdict on_change(struct guard *guard, struct call *call, const
         return files_leave(guard, call, at);
     if (at->node.is_exempt)
         return aim(call, false, at->node.host, at->ending);
-    return mirror_copy(guard->view.mirror, at->path, true, host) ? aim(call, false, host, at->ending) : fail_in_mirror(guard, call, at);
+    return mirror_copy(guard->view.mirror, at->path, true, host)
+               ? aim(call, false, host, at->ending)
+               : fail_in_mirror(guard, call, at);
 }
 
 /* Sets the place in our tree of a name that is to come or go. */
-static bool prepare_name(struct guard *guard, const struct call *call, const struct location *at, bool second, char host[PATH_MAX])
+static bool prepare_name(struct guard *guard, const struct call *call, const struct location *at,
+                         bool second, char host[PATH_MAX])
 {
     struct mirror *mirror = guard->view.mirror;
     enum call_kind kind = call->is->kind;
@@ -151,28 +174,38 @@ static bool prepare_name(struct guard *guard, const struct call *call, const str
     if (at->node.is_exempt)
         return true;
     if (kind == CALL_LINK && !second)
-        return !at->node.exists || !S_ISREG(at->node.info.st_mode) ? mirror_pin(mirror, at->path, host) : mirror_copy(mirror, at->path, true, host);
+        return !at->node.exists || !S_ISREG(at->node.info.st_mode)
+                   ? mirror_pin(mirror, at->path, host)
+                   : mirror_copy(mirror, at->path, true, host);
     if (kind == CALL_RENAME && (!second || call->argument[call->is->flags] & RENAME_EXCHANGE))
         return mirror_pin_moved(mirror, at->path, host);
-    return (kind == CALL_RENAME || kind == CALL_REMOVE ? mirror_pin_entries : mirror_pin)(mirror, at->path, host);
+    return (kind == CALL_RENAME || kind == CALL_REMOVE ? mirror_pin_entries
+                                                       : mirror_pin)(mirror, at->path, host);
 }
 
-static enum call_verdict on_names(struct guard *guard, struct call *call, const struct location *first)
+static enum call_verdict on_names(struct guard *guard, struct call *call,
+                                  const struct location *first)
 {
     char host[PATH_MAX], second_host[PATH_MAX];
     struct location second;
+    if (call->is->second_path)
+        view_locate_call(&guard->view, call, true, &second);
     if (!guard->view.mirror)
-        return call->is->kind == CALL_CREATE ? CALL_FOLLOWED : first->renumbered ? aim(call, false, first->path, first->ending) : CALL_PASSES;
+        return leave_in_overlay(call, first, false) == CALL_ANSWERED ||
+                       (call->is->second_path &&
+                        leave_in_overlay(call, &second, true) == CALL_ANSWERED)
+                   ? CALL_ANSWERED
+                   : CALL_FOLLOWED;
     if (!prepare_name(guard, call, first, false, host))
         return fail_in_mirror(guard, call, first);
     if (!call->is->second_path)
         return aim(call, false, host, first->ending);
-    view_locate_call(&guard->view, call, true, &second);
     if (!prepare_name(guard, call, &second, true, second_host))
         return fail_in_mirror(guard, call, &second);
     if (first->node.is_exempt != second.node.is_exempt)
         return call_answer(call, -EXDEV);
-    if (call->is->kind == CALL_LINK && call->is->flags) /* the path has been followed as far as it is to be */
+    if (call->is->kind == CALL_LINK &&
+        call->is->flags) /* the path has been followed as far as it is to be */
         call->argument[call->is->flags] = first->is_anonymous ? AT_SYMLINK_FOLLOW : 0;
     aim(call, false, host, first->ending);
     return aim(call, true, second_host, second.ending);
@@ -187,11 +220,13 @@ static bool read_kernels_link(const struct guard *guard, const char *link, char 
     return ok;
 }
 
-static enum call_verdict on_read_link(const struct guard *guard, struct call *call, const struct location *at)
+static enum call_verdict on_read_link(const struct guard *guard, struct call *call,
+                                      const struct location *at)
 {
     char target[PATH_MAX];
     const uint64_t *buffer = &call->argument[call->is->path + 1];
-    if (fnmatch("/proc/[0-9]*/*", at->path, 0) || (int)buffer[1] <= 0 || !read_kernels_link(guard, at->node.host, target))
+    if (fnmatch("/proc/[0-9]*/*", at->path, 0) || (int)buffer[1] <= 0 ||
+        !read_kernels_link(guard, at->node.host, target))
         return files_leave(guard, call, at);
     size_t length = MIN(strlen(target), (size_t)(int)buffer[1]);
     return call_answer(call, call_write(call, buffer[0], target, length) ? (long)length : -EFAULT);
@@ -201,20 +236,26 @@ static enum call_verdict on_get_folder(const struct guard *guard, struct call *c
 {
     char link[PATH_MAX], folder[PATH_MAX];
     struct stat info;
-    if (stat(path_print(link, "/proc/%d/cwd", call->tid), &info) || !info.st_nlink || !read_kernels_link(guard, link, folder))
+    if (stat(path_print(link, "/proc/%d/cwd", call->tid), &info) || !info.st_nlink ||
+        !read_kernels_link(guard, link, folder))
         return CALL_PASSES;
     size_t length = strlen(folder) + 1;
-    return call_answer(call, length > call->argument[2] ? -ERANGE : call_write(call, call->argument[1], folder, length) ? (long)length : -EFAULT);
+    return call_answer(call, length > call->argument[2]                            ? -ERANGE
+                             : call_write(call, call->argument[1], folder, length) ? (long)length
+                                                                                   : -EFAULT);
 }
 
-/* Some requests change a file's flags or layout through a descriptor that is only open for reading. */
+/* Some requests change a file's flags or layout through a descriptor that is only open for reading.
+ */
 static enum call_verdict on_ioctl(const struct guard *guard, struct call *call)
 {
     char link[PATH_MAX], target[PATH_MAX];
     struct stat info;
     path_print(link, "/proc/%d/fd/%d", call->tid, (int)call->argument[1]);
-    bool real = guard->view.mirror && !stat(link, &info) && (S_ISREG(info.st_mode) || S_ISDIR(info.st_mode) || S_ISBLK(info.st_mode)) && info.st_nlink &&
-                node_read_link(link, target) && *target == '/' && !path_below(target, guard->view.mirror->base);
+    bool real = guard->view.mirror && !stat(link, &info) &&
+                (S_ISREG(info.st_mode) || S_ISDIR(info.st_mode) || S_ISBLK(info.st_mode)) &&
+                info.st_nlink && node_read_link(link, target) && *target == '/' &&
+                !path_below(target, guard->view.mirror->base);
     return real ? call_answer(call, -ENOTTY) : CALL_PASSES;
 }
 
@@ -222,7 +263,8 @@ static enum call_verdict on_ioctl(const struct guard *guard, struct call *call)
 static bool looks_at_descriptor(const struct call *call)
 {
     char first = 0;
-    return call->is->kind <= CALL_READ_LINK && (!call_read(call, call->argument[call->is->path], &first, 1) || !first);
+    return call->is->kind <= CALL_READ_LINK &&
+           (!call_read(call, call->argument[call->is->path], &first, 1) || !first);
 }
 
 static enum call_verdict decide(struct guard *guard, struct call *call)

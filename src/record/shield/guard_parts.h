@@ -4,7 +4,8 @@
 #include "record/shield/guard.h"
 
 /* Fails the call with `cause`, and remembers what the program wanted. */
-enum call_verdict guard_refuse(struct guard *guard, struct call *call, int cause, const char *wanted);
+enum call_verdict guard_refuse(struct guard *guard, struct call *call, int cause,
+                               const char *wanted);
 /* NULL unless it is, or was, a thread of the run. */
 struct task *guard_task(const struct guard *guard, pid_t tid);
 /* Whether the run itself made this pipe or socket. */
@@ -14,16 +15,19 @@ void guard_note_node(const struct guard *guard, const struct location *location)
 enum call_verdict files_on_entry(struct guard *guard, struct call *call);
 void files_on_exit(struct guard *guard, struct call *call);
 /* Where the kernel is to open a file that is to be written or created. False with errno. */
-bool files_prepare_open(const struct guard *guard, const struct location *at, int flags, char host[PATH_MAX]);
+bool files_prepare_open(const struct guard *guard, const struct location *at, int flags,
+                        char host[PATH_MAX]);
 
 /* Lets a call that changes nothing go to where its path leads in the view. */
-enum call_verdict files_leave(const struct guard *guard, struct call *call, const struct location *at);
+enum call_verdict files_leave(const struct guard *guard, struct call *call,
+                              const struct location *at);
 enum call_verdict files_redirect(struct call *call, const char *path);
 
 /* The process that a path under /proc belongs to, or 0. */
 pid_t special_files_process(const struct location *at);
 /* For a named pipe, a device, or anything under /proc or /sys. */
-enum call_verdict special_files_open(struct guard *guard, struct call *call, const struct location *at, int flags);
+enum call_verdict special_files_open(struct guard *guard, struct call *call,
+                                     const struct location *at, int flags);
 void special_files_opened(struct guard *guard, const struct call *call);
 
 enum call_verdict sockets_on_entry(struct guard *guard, struct call *call);

@@ -41,7 +41,9 @@ pid_t processes_real_id(const void *guard, pid_t alias)
 static pid_t next_child(struct seeds *seeds, pid_t parent)
 {
     struct thread_seeds *earlier = seeds_of(seeds, parent);
-    return earlier->children_used < earlier->children.count ? earlier->children.items[earlier->children_used++] : 0;
+    return earlier->children_used < earlier->children.count
+               ? earlier->children.items[earlier->children_used++]
+               : 0;
 }
 
 void guard_on_birth(struct guard *guard, pid_t parent, pid_t pid, pid_t tid)
@@ -52,7 +54,8 @@ void guard_on_birth(struct guard *guard, pid_t parent, pid_t pid, pid_t tid)
     if (seeds)
         task.earlier = elder && !elder->earlier ? 0 : next_child(seeds, elder ? elder->earlier : 0);
     for (int family = 0; seeds && family < CLOCK_FAMILIES; family++)
-        task.shift[family] = elder ? elder->shift[family] : clock_nanoseconds(CLOCK_MONOTONIC) - seeds->started;
+        task.shift[family] =
+            elder ? elder->shift[family] : clock_nanoseconds(CLOCK_MONOTONIC) - seeds->started;
     /* The id must be free: the first run may have left that process running. */
     if (task.earlier && tid == pid && kill(task.earlier, 0) && errno == ESRCH)
         task.alias = task.earlier;
@@ -84,13 +87,18 @@ bool guard_is_stuck(struct guard *guard)
         return false;
     VEC_EACH (task, guard->tasks) {
         char text[128];
- double total = task->alive && trace_read_proc(task->tid, "schedstat", text, sizeof text) ? strtod(text, NULL) * 1e-9 : 0;
-        /* A thread that has come or gone since is progress too, and so is any of which the kernel keeps no account. */
-        used += task->alive ? (total > 0 ? fabs(total - task->cpu_seconds) : 1) : task->cpu_seconds >= 0;
+        double total = task->alive && trace_read_proc(task->tid, "schedstat", text, sizeof text)
+                           ? strtod(text, NULL) * 1e-9
+                           : 0;
+        /* A thread that has come or gone since is progress too, and so is any of which the kernel
+         * keeps no account. */
+        used += task->alive ? (total > 0 ? fabs(total - task->cpu_seconds) : 1)
+                            : task->cpu_seconds >= 0;
         task->cpu_seconds = task->alive ? total : -1;
     }
     /* Each look counts the same, since the job may have been suspended in between. */
-    guard->waited_seconds = used < idle_share * every_seconds ? guard->waited_seconds + every_seconds : 0;
+    guard->waited_seconds =
+        used < idle_share * every_seconds ? guard->waited_seconds + every_seconds : 0;
     guard->checked_at = now;
     return guard->waited_seconds > guard->patience_seconds;
 }
@@ -104,19 +112,22 @@ static bool is_ours(const struct guard *guard, pid_t tid)
 /* A negative number names a process group, by its leader. Returns whether the argument changed. */
 static bool make_real(const struct guard *guard, struct call *call, int argument)
 {
-    pid_t given = (pid_t)call->argument[argument], real = given < -1 ? -real_id(guard, -given) : real_id(guard, given);
+    pid_t given = (pid_t)call->argument[argument],
+          real = given < -1 ? -real_id(guard, -given) : real_id(guard, given);
     if (argument && real != given)
         call->argument[argument] = (uint64_t)real;
     return argument && real != given;
 }
 
-/* A group may hold roofline and the rest of the shell's pipeline too, so we signal its members ourselves. */
+/* A group may hold roofline and the rest of the shell's pipeline too, so we signal its members
+ * ourselves. */
 static enum call_verdict signal_group(const struct guard *guard, struct call *call, pid_t target)
 {
     pid_t group = target ? -target : getpgid(call->tid);
     int result = -ESRCH;
     VEC_EACH (task, guard->tasks)
-        if (task->alive && task->tid == task->pid && (target == -1 ? task->pid != call->pid : getpgid(task->pid) == group))
+        if (task->alive && task->tid == task->pid &&
+            (target == -1 ? task->pid != call->pid : getpgid(task->pid) == group))
             result = kill(task->pid, (int)call->argument[call->is->flags]) ? -errno : 0;
     return call_answer(call, result == -ESRCH && !kill(target, 0) ? 0 : result);
 }
@@ -124,7 +135,11 @@ static enum call_verdict signal_group(const struct guard *guard, struct call *ca
 static pid_t process_of_descriptor(const struct call *call)
 {
     char path[PATH_MAX], text[1024];
-    const char *line = file_read_start(path_print(path, "/proc/%d/fdinfo/%d", call->tid, (int)call->argument[1]), text, sizeof text) ? strstr(text, "\nPid:") : NULL;
+    const char *line =
+        file_read_start(path_print(path, "/proc/%d/fdinfo/%d", call->tid, (int)call->argument[1]),
+                        text, sizeof text)
+            ? strstr(text, "\nPid:")
+            : NULL;
     return line ? (pid_t)strtol(line + strlen("\nPid:"), NULL, 10) : 0;
 }
 
@@ -169,7 +184,8 @@ void processes_on_exit(struct guard *guard, struct call *call)
     pid_t pid;
     if (call->is->returns_pid)
         call->result = guard_alias(guard, (pid_t)call->result);
-    if (call->is->kind == CALL_WAIT_ID && call->argument[3] && call_read(call, field, &pid, sizeof pid)) {
+    if (call->is->kind == CALL_WAIT_ID && call->argument[3] &&
+        call_read(call, field, &pid, sizeof pid)) {
         pid = guard_alias(guard, pid);
         call_write(call, field, &pid, sizeof pid);
     }

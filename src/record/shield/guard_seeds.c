@@ -4,7 +4,6 @@
  */
 #include "record/shield/guard_parts.h"
 
-
 #include "util/clock.h"
 
 #include <linux/futex.h>
@@ -43,18 +42,21 @@ enum call_verdict replay_clock(struct guard *guard, struct call *call)
     if (!task || family == CLOCK_FAMILIES)
         return CALL_PASSES;
     struct thread_seeds *earlier = earlier_seeds(guard, task);
-    const struct clock_reading *next = earlier && earlier->readings_used[family] < earlier->readings[family].count
-                                           ? &earlier->readings[family].items[earlier->readings_used[family]] : NULL;
+    const struct clock_reading *next =
+        earlier && earlier->readings_used[family] < earlier->readings[family].count
+            ? &earlier->readings[family].items[earlier->readings_used[family]]
+            : NULL;
     task->strayed[family] |= !next || next->clock != clock;
     if (next && !task->strayed[family]) {
         earlier->readings_used[family]++;
         task->shift[family] = clock_nanoseconds(clock) - next->nanoseconds;
         return call_answer(call, next->nanoseconds);
     }
-    
+
     if (earlier && earlier->readings_used[family] && !next && !task->unrecorded[family]) {
         guard->replay_end_in_second = clock_seconds();
-        guard->replay_end_in_first = guard->replay_end_in_second - (double)task->shift[family] / BILLION;
+        guard->replay_end_in_first =
+            guard->replay_end_in_second - (double)task->shift[family] / BILLION;
     }
     if (++task->unrecorded[family] > MAX_UNRECORDED_READINGS)
         stop_asking(guard, call, family);
@@ -66,7 +68,8 @@ enum call_verdict replay_random(struct guard *guard, struct call *call)
 {
     struct thread_seeds *earlier = earlier_seeds(guard, guard_task(guard, call->tid));
     size_t length = call->argument[2];
-    if (guard->allows_network || !earlier || !length || length > MAX_RANDOM_BYTES || earlier->random_used + length > earlier->random.count ||
+    if (guard->allows_network || !earlier || !length || length > MAX_RANDOM_BYTES ||
+        earlier->random_used + length > earlier->random.count ||
         !call_write(call, call->argument[1], earlier->random.items + earlier->random_used, length))
         return CALL_PASSES;
     earlier->random_used += length;
@@ -78,21 +81,26 @@ static bool is_absolute(const struct call *call)
     uint64_t flags = call->argument[call->is->flags], operation = flags & (unsigned)FUTEX_CMD_MASK;
     if (call->is->kind != CALL_FUTEX)
         return !call->is->flags || flags & TIMER_ABSTIME;
-    return operation == FUTEX_WAIT_BITSET || operation == FUTEX_LOCK_PI || operation == FUTEX_WAIT_REQUEUE_PI;
+    return operation == FUTEX_WAIT_BITSET || operation == FUTEX_LOCK_PI ||
+           operation == FUTEX_WAIT_REQUEUE_PI;
 }
 
-/* The program works a deadline out from its own clock, and the kernel compares it with the real one. */
+/* The program works a deadline out from its own clock, and the kernel compares it with the real
+ * one. */
 enum call_verdict replay_deadline(struct guard *guard, struct call *call)
 {
     const struct task *task = guard_task(guard, call->tid);
     struct timespec times[2]; /* a timer's interval comes first */
     size_t count = call->is->kind == CALL_SET_TIMER ? 2 : 1;
     struct timespec *deadline = &times[count - 1];
-    if (!task || !is_absolute(call) || !call_read(call, call->argument[call->is->deadline], times, count * sizeof *times) ||
-        deadline->tv_sec <= 0 || deadline->tv_sec > INT64_MAX / BILLION / 2 || (uint64_t)deadline->tv_nsec >= BILLION)
+    if (!task || !is_absolute(call) ||
+        !call_read(call, call->argument[call->is->deadline], times, count * sizeof *times) ||
+        deadline->tv_sec <= 0 || deadline->tv_sec > INT64_MAX / BILLION / 2 ||
+        (uint64_t)deadline->tv_nsec >= BILLION)
         return CALL_PASSES;
     /* No machine has been up for a billion seconds, and that many had passed by 2002. */
-    int64_t real = deadline->tv_sec * BILLION + deadline->tv_nsec + task->shift[deadline->tv_sec > BILLION ? WALL_CLOCKS : STEADY_CLOCKS];
+    int64_t real = deadline->tv_sec * BILLION + deadline->tv_nsec +
+                   task->shift[deadline->tv_sec > BILLION ? WALL_CLOCKS : STEADY_CLOCKS];
     *deadline = (struct timespec){real / BILLION, real % BILLION};
     return call_replace(call, call->is->deadline, times, count * sizeof *times);
 }

@@ -74,11 +74,14 @@ static bool transfer_messages(int id, FILE *file, bool saves)
     struct message message = {0};
     const size_t header = offsetof(struct message, text);
     for (long position = 0;; position++) {
-        ssize_t got = saves ? msgrcv(id, &message.type, sizeof message.text, position, IPC_NOWAIT | MSG_COPY) : 0;
+        ssize_t got =
+            saves ? msgrcv(id, &message.type, sizeof message.text, position, IPC_NOWAIT | MSG_COPY)
+                  : 0;
         message.length = (size_t)got;
         if (got < 0 || !transfer(&message, header, file, saves))
             return true;
-        if (message.length > sizeof message.text || !transfer(message.text, message.length, file, saves) ||
+        if (message.length > sizeof message.text ||
+            !transfer(message.text, message.length, file, saves) ||
             (!saves && msgsnd(id, &message.type, message.length, IPC_NOWAIT)))
             return false;
     }
@@ -87,9 +90,10 @@ static bool transfer_messages(int id, FILE *file, bool saves)
 static bool transfer_content(const struct ipc_object *object, int id, const char *path, bool saves)
 {
     FILE *file = fopen(path, saves ? "we" : "re");
-    bool ok = file && (object->kind == IPC_MEMORY       ? transfer_memory(id, object->size, file, saves)
-                       : object->kind == IPC_SEMAPHORES ? transfer_semaphores(id, object->size, file, saves)
-                                                        : transfer_messages(id, file, saves));
+    bool ok = file &&
+              (object->kind == IPC_MEMORY       ? transfer_memory(id, object->size, file, saves)
+               : object->kind == IPC_SEMAPHORES ? transfer_semaphores(id, object->size, file, saves)
+                                                : transfer_messages(id, file, saves));
     return file && !fclose(file) && ok;
 }
 

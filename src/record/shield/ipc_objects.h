@@ -6,7 +6,8 @@
 
 #include <sys/types.h>
 
-/* The kinds of note under which a run's private objects are listed, by key, so that they can be removed. */
+/* The kinds of note under which a run's private objects are listed, by key, so that they can be
+ * removed. */
 extern const char *const ipc_key_notes[IPC_KINDS];
 #define QUEUE_NOTE "queue"
 /* The private name of a POSIX message queue, without its slash, from the number of its note. */

@@ -40,12 +40,13 @@ struct journal {
     VEC(struct journal_entry) entries;
     struct hashmap by_path, by_copy;
     ipc_object_list ipc_objects; /* those that were there before the run */
-    const char *left_out; /* a folder whose contents are not kept, or NULL */
- int failure; /* an errno: changes have been missed */
+    const char *left_out;        /* a folder whose contents are not kept, or NULL */
+    int failure;                 /* an errno: changes have been missed */
 };
 
 /* Takes in the entries that are there. `limit` is in bytes. */
-bool journal_open(struct journal *journal, const struct scratch *scratch, int64_t limit, struct error *error);
+bool journal_open(struct journal *journal, const struct scratch *scratch, int64_t limit,
+                  struct error *error);
 void journal_close(struct journal *journal);
 
 /* Whether it has been kept already, or lies where there was nothing before. */
@@ -67,7 +68,8 @@ void journal_keep_ipc(struct journal *journal, enum ipc_kind kind, bool by_key, 
 char *journal_copy_path(const char *scratch, uint64_t copy, char path[PATH_MAX]);
 /* The System V objects that were kept, and where each one's content is. */
 ipc_object_list journal_ipc_objects(const struct journal *journal);
-char *journal_ipc_path(const struct journal *journal, const struct ipc_object *object, char path[PATH_MAX]);
+char *journal_ipc_path(const struct journal *journal, const struct ipc_object *object,
+                       char path[PATH_MAX]);
 
 /* Left when a folder that was there before is renamed, which an overlay does not allow. */
 #define NOTE_MOVED_FOLDER "movedfolder"

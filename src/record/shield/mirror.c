@@ -24,9 +24,11 @@ struct moved_folder {
     int fd; /* of its node in our tree, wherever that is now */
 };
 
-static char *side_path(const struct mirror *mirror, const char *table, const struct stat *folder, const char *name, char path[PATH_MAX])
+static char *side_path(const struct mirror *mirror, const char *table, const struct stat *folder,
+                       const char *name, char path[PATH_MAX])
 {
-    return path_print(path, "%s/%s/%llu%s%s", mirror->base, table, (unsigned long long)folder->st_ino, *name ? "/" : "", name);
+    return path_print(path, "%s/%s/%llu%s%s", mirror->base, table,
+                      (unsigned long long)folder->st_ino, *name ? "/" : "", name);
 }
 
 static bool origin_of(const struct mirror *mirror, const struct stat *folder, char origin[PATH_MAX])
@@ -49,23 +51,30 @@ static bool read_placeholder(const char *path, const struct stat *info, char rea
 
 char *mirror_alias_path(const struct mirror *mirror, const struct stat *real, char path[PATH_MAX])
 {
-    return path_print(path, "%s/aliases/%llu-%llu", mirror->base, (unsigned long long)real->st_dev, (unsigned long long)real->st_ino);
+    return path_print(path, "%s/aliases/%llu-%llu", mirror->base, (unsigned long long)real->st_dev,
+                      (unsigned long long)real->st_ino);
 }
 
 /* A launcher talks to its ranks through files and sockets that it has just made. */
 static bool is_the_launchers(const struct mirror *mirror, const struct mirror_node *node)
 {
-    static const char *const places[] = {"/dev/shm/*", "/run/*", "/var/spool/*", "/tmp/*", "*ompi*", "*pmix*", NULL};
+    static const char *const places[] = {"/dev/shm/*", "/run/*", "/var/spool/*", "/tmp/*", "*ompi*",
+                                         "*pmix*",     NULL};
     struct statx more;
-    if (!mirror->launched.tv_sec || !text_matches_any(node->host, places) || path_below(node->host, mirror->scratch->path) ||
+    if (!mirror->launched.tv_sec || !text_matches_any(node->host, places) ||
+        path_below(node->host, mirror->scratch->path) ||
         statx(AT_FDCWD, node->host, AT_SYMLINK_NOFOLLOW, STATX_BTIME | STATX_CTIME, &more))
         return false;
     /* A folder's ctime changes with its entries, so it cannot stand for its birth. */
-    struct statx_timestamp born = more.stx_mask & STATX_BTIME ? more.stx_btime : S_ISDIR(node->info.st_mode) ? (struct statx_timestamp){0} : more.stx_ctime;
-    return born.tv_sec != mirror->launched.tv_sec ? born.tv_sec > mirror->launched.tv_sec : born.tv_nsec > mirror->launched.tv_nsec;
+    struct statx_timestamp born = more.stx_mask & STATX_BTIME   ? more.stx_btime
+                                  : S_ISDIR(node->info.st_mode) ? (struct statx_timestamp){0}
+                                                                : more.stx_ctime;
+    return born.tv_sec != mirror->launched.tv_sec ? born.tv_sec > mirror->launched.tv_sec
+                                                  : born.tv_nsec > mirror->launched.tv_nsec;
 }
 
-static void arrive_at_real(const struct mirror *mirror, struct mirror_node *node, const char *folder, const char *name)
+static void arrive_at_real(const struct mirror *mirror, struct mirror_node *node,
+                           const char *folder, const char *name)
 {
     char alias[PATH_MAX];
     struct stat info;
@@ -75,7 +84,8 @@ static void arrive_at_real(const struct mirror *mirror, struct mirror_node *node
     if (!node->exists || node->is_exempt)
         return;
     node->is_exempt = is_the_launchers(mirror, node);
-    if (S_ISREG(node->info.st_mode) && !lstat(mirror_alias_path(mirror, &node->info, alias), &info)) {
+    if (S_ISREG(node->info.st_mode) &&
+        !lstat(mirror_alias_path(mirror, &node->info, alias), &info)) {
         path_print(node->host, "%s", alias);
         node->info = info;
     }
@@ -87,8 +97,10 @@ static void arrive(const struct mirror *mirror, struct mirror_node *node)
     char real[PATH_MAX];
     node->is_private = true;
     node->exists = !lstat(node->host, &node->info);
-    if (node->exists && (S_ISDIR(node->info.st_mode) ? origin_of(mirror, &node->info, real) && !is_pinned(mirror, &node->info, "")
-                                                     : read_placeholder(node->host, &node->info, real)))
+    if (node->exists &&
+        (S_ISDIR(node->info.st_mode)
+             ? origin_of(mirror, &node->info, real) && !is_pinned(mirror, &node->info, "")
+             : read_placeholder(node->host, &node->info, real)))
         arrive_at_real(mirror, node, real, "");
 }
 
@@ -117,9 +129,11 @@ void mirror_to_view(const struct mirror *mirror, char path[PATH_MAX])
     char link[PATH_MAX], now[PATH_MAX];
     const struct moved_folder *nearest = NULL;
     VEC_EACH (moved, mirror->moved)
-        if (path_below(path, moved->origin) && (!nearest || strlen(moved->origin) > strlen(nearest->origin)))
+        if (path_below(path, moved->origin) &&
+            (!nearest || strlen(moved->origin) > strlen(nearest->origin)))
             nearest = moved;
-    if (nearest && !path_below(path, mirror->base) && node_read_link(path_print(link, "/proc/self/fd/%d", nearest->fd), now))
+    if (nearest && !path_below(path, mirror->base) &&
+        node_read_link(path_print(link, "/proc/self/fd/%d", nearest->fd), now))
         path_print(path, "%s%s", now, path_below(path, nearest->origin));
     const char *rest = path_below(path, mirror->root);
     if (rest)
@@ -137,9 +151,11 @@ static bool make_placeholder(const struct mirror *mirror, const char *real, cons
         return node_copy(real, &info, host, true) && node_set_attributes(host, &info);
     if (S_ISDIR(info.st_mode))
         return node_copy(real, &info, host, true) && !lstat(host, &made) &&
-               !symlink(real, side_path(mirror, "origins", &made, "", origin)) && node_set_attributes(host, &info);
+               !symlink(real, side_path(mirror, "origins", &made, "", origin)) &&
+               node_set_attributes(host, &info);
     int fd = open(host, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    bool ok = fd >= 0 && file_write_all(fd, real, strlen(real)) && !fchmod(fd, PLACEHOLDER_MODE & ALLPERMS);
+    bool ok = fd >= 0 && file_write_all(fd, real, strlen(real)) &&
+              !fchmod(fd, PLACEHOLDER_MODE & ALLPERMS);
     file_close(&fd);
     return ok;
 }
@@ -148,7 +164,8 @@ static bool make_placeholder(const struct mirror *mirror, const char *real, cons
 static bool unlock_folder(const char *folder, struct stat *info)
 {
     return !lstat(folder, info) && S_ISDIR(info->st_mode) &&
-           ((info->st_mode & S_IRWXU) == S_IRWXU || !chmod(folder, (info->st_mode & ALLPERMS) | S_IRWXU));
+           ((info->st_mode & S_IRWXU) == S_IRWXU ||
+            !chmod(folder, (info->st_mode & ALLPERMS) | S_IRWXU));
 }
 
 static bool relock_folder(const char *folder, const struct stat *info, bool ok)
@@ -181,8 +198,10 @@ static bool pin_entry(const struct mirror *mirror, const char *folder, const cha
     give_life(mirror, &info);
     path_print(real, "%s/%s", origin[1] ? origin : "", name);
     return unlock_folder(folder, &info) &&
-           relock_folder(folder, &info, make_placeholder(mirror, real, path_print(host, "%s/%s", folder, name)) &&
-                             !mknod(side_path(mirror, "pins", &info, name, host), S_IFREG | 0600, 0));
+           relock_folder(
+               folder, &info,
+               make_placeholder(mirror, real, path_print(host, "%s/%s", folder, name)) &&
+                   !mknod(side_path(mirror, "pins", &info, name, host), S_IFREG | 0600, 0));
 }
 
 bool mirror_pin(const struct mirror *mirror, const char *path, char host[PATH_MAX])
@@ -203,7 +222,8 @@ bool mirror_pin(const struct mirror *mirror, const char *path, char host[PATH_MA
     return *host;
 }
 
-static bool copy_real(const struct mirror *mirror, const char *real, bool content, const char *draft)
+static bool copy_real(const struct mirror *mirror, const char *real, bool content,
+                      const char *draft)
 {
     char alias[PATH_MAX];
     struct stat info;
@@ -250,7 +270,8 @@ bool mirror_pin_entries(const struct mirror *mirror, const char *path, char host
     for (const struct dirent *entry; ok && (entry = readdir(listing));) {
         const char *name = entry->d_name;
         if (!text_equal(name, ".") && !text_equal(name, "..") && !is_pinned(mirror, &info, name))
-            ok = make_placeholder(mirror, path_print(real, "%s/%s", origin[1] ? origin : "", name), path_print(entry_host, "%s/%s", host, name));
+            ok = make_placeholder(mirror, path_print(real, "%s/%s", origin[1] ? origin : "", name),
+                                  path_print(entry_host, "%s/%s", host, name));
     }
     closedir(listing);
     /* Its inode may be another folder's once it is removed, so nothing may stay filed under it. */
@@ -274,7 +295,8 @@ bool mirror_pin_moved(struct mirror *mirror, const char *path, char host[PATH_MA
         if (text_equal(moved->origin, origin))
             return true;
     if (!access(origin, F_OK))
-        VEC_PUSH(mirror->moved, (struct moved_folder){alloc_format("%s", origin), open(host, O_PATH | O_CLOEXEC)});
+        VEC_PUSH(mirror->moved,
+                 (struct moved_folder){alloc_format("%s", origin), open(host, O_PATH | O_CLOEXEC)});
     return true;
 }
 
@@ -289,7 +311,8 @@ bool mirror_clear(const struct mirror *mirror, const char *path, char host[PATH_
     return node_remove_all(host);
 }
 
-bool mirror_open(struct mirror *mirror, const struct scratch *scratch, const char *base, int64_t largest_copy)
+bool mirror_open(struct mirror *mirror, const struct scratch *scratch, const char *base,
+                 int64_t largest_copy)
 {
     static const char *const parts[] = {"", "origins", "pins", "aliases", "empty"};
     char path[PATH_MAX];

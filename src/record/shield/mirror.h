@@ -32,7 +32,8 @@ struct mirror_node {
 };
 
 /* `base` is a new folder, unless another rank has made it. */
-bool mirror_open(struct mirror *mirror, const struct scratch *scratch, const char *base, int64_t largest_copy);
+bool mirror_open(struct mirror *mirror, const struct scratch *scratch, const char *base,
+                 int64_t largest_copy);
 void mirror_close(struct mirror *mirror);
 
 void mirror_start(const struct mirror *mirror, struct mirror_node *node);

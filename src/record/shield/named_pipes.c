@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* /dev/fd/63 and its like are inherited descriptors, which have a relay already. */
 static bool is_named_pipe(const char *path)
@@ -27,19 +28,39 @@ static bool mentions_named_pipe(const char *word)
     return found;
 }
 
+/* The nearest folders come first, and the search is cut short before it costs a noticeable time. */
+static bool folder_holds_named_pipe(void)
+{
+    enum { MAX_ENTRIES = 3000 };
+    VEC(char *) folders = {0};
+    bool found = false;
+    int seen = 0;
+    VEC_PUSH(folders, alloc_format("."));
+    for (size_t i = 0; i < folders.count; i++) {
+        DIR *listing = found || seen > MAX_ENTRIES ? NULL : opendir(folders.items[i]);
+        for (const struct dirent *entry;
+             listing && seen++ < MAX_ENTRIES && (entry = readdir(listing));) {
+            found |= entry->d_type == DT_FIFO;
+            if (entry->d_type == DT_DIR && entry->d_name[0] != '.')
+                VEC_PUSH(folders, alloc_format("%s/%s", folders.items[i], entry->d_name));
+        }
+        if (listing)
+            closedir(listing);
+        free(folders.items[i]);
+    }
+    VEC_FREE(folders);
+    return found;
+}
+
 bool named_pipes_are_near(char *const *argv)
 {
-    enum { MAX_ENTRIES = 10000 };
-    bool found = false;
     for (; *argv; argv++)
-        found |= mentions_named_pipe(*argv);
-    DIR *listing = opendir(".");
-    const struct dirent *entry;
-    for (int seen = 0; listing && seen < MAX_ENTRIES && (entry = readdir(listing)); seen++)
-        found |= entry->d_type == DT_FIFO;
-    if (listing)
-        closedir(listing);
-    return found;
+        if (mentions_named_pipe(*argv))
+            return true;
+    for (char **variable = environ; *variable; variable++)
+        if (strchr(*variable, '=') && is_named_pipe(strchr(*variable, '=') + 1))
+            return true;
+    return folder_holds_named_pipe();
 }
 
 struct named_pipe *named_pipes_next(named_pipe_list *pipes, const char *path)

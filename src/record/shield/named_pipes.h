@@ -1,4 +1,5 @@
-/* Named pipes that were there before the program, and that it reads. Each opening is replayed in turn. */
+/* Named pipes that were there before the program, and that it reads. Each opening is replayed in
+ * turn. */
 #pragma once
 
 #include "record/run/relay.h"
@@ -16,8 +17,8 @@ struct named_pipe {
 
 typedef VEC(struct named_pipe) named_pipe_list;
 
-/* Whether the command names one, or its folder holds one. Only then is it worth watching every file
- * that the program opens. */
+/* Whether the command or a variable names one, or one lies under the current folder. Only then is
+ * it worth watching every file that the program opens. */
 bool named_pipes_are_near(char *const *argv);
 
 /* For a native run: what it is to read in place of the pipe, or -1. The caller closes it. */

@@ -30,7 +30,8 @@ char *path_print(char path[PATH_MAX], const char *format, ...)
 const char *path_below(const char *path, const char *folder)
 {
     size_t length = text_equal(folder, "/") ? 0 : strlen(folder);
-    return !strncmp(path, folder, length) && (!path[length] || path[length] == '/') ? path + length : NULL;
+    return !strncmp(path, folder, length) && (!path[length] || path[length] == '/') ? path + length
+                                                                                    : NULL;
 }
 
 char *path_to_parent(char *path)
@@ -77,7 +78,8 @@ static bool copy_file(const char *from, off_t size, const char *to, bool content
 {
     int source = content ? open(from, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1,
         copy = content && source < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    bool ok = copy >= 0 && (content ? node_copy_content(source, copy, size) : !ftruncate(copy, size));
+    bool ok =
+        copy >= 0 && (content ? node_copy_content(source, copy, size) : !ftruncate(copy, size));
     int cause = errno;
     if (!ok && copy >= 0)
         unlink(to);
@@ -92,9 +94,10 @@ bool node_copy(const char *from, const struct stat *info, const char *to, bool c
     char target[PATH_MAX];
     if (S_ISLNK(info->st_mode))
         return node_read_link(from, target) && !symlink(target, to);
-    bool ok = S_ISREG(info->st_mode)   ? copy_file(from, info->st_size, to, content)
-              : S_ISDIR(info->st_mode) ? !mkdir(to, 0700)
-                                       : !mknod(to, (S_ISSOCK(info->st_mode) ? S_IFSOCK : S_IFIFO) | 0600, 0);
+    bool ok = S_ISREG(info->st_mode) ? copy_file(from, info->st_size, to, content)
+              : S_ISDIR(info->st_mode)
+                  ? !mkdir(to, 0700)
+                  : !mknod(to, (S_ISSOCK(info->st_mode) ? S_IFSOCK : S_IFIFO) | 0600, 0);
     if (ok)
         node_copy_extended_attributes(from, to);
     return ok;
@@ -124,9 +127,11 @@ void node_copy_extended_attributes(const char *from, const char *to)
 bool node_set_attributes(const char *path, const struct stat *info)
 {
     /* The owner comes first, since to change it clears the setuid bit. */
-    bool owned = geteuid() || !lchown(path, info->st_uid, info->st_gid) || errno == EINVAL || errno == EPERM;
+    bool owned =
+        geteuid() || !lchown(path, info->st_uid, info->st_gid) || errno == EINVAL || errno == EPERM;
     return owned && (S_ISLNK(info->st_mode) || !chmod(path, info->st_mode & ALLPERMS)) &&
-           !utimensat(AT_FDCWD, path, (struct timespec[]){info->st_atim, info->st_mtim}, AT_SYMLINK_NOFOLLOW);
+           !utimensat(AT_FDCWD, path, (struct timespec[]){info->st_atim, info->st_mtim},
+                      AT_SYMLINK_NOFOLLOW);
 }
 
 static bool remove_at(int parent, const char *name)

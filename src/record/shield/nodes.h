@@ -6,7 +6,8 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-/* For paths, which are never interned here. One that does not fit becomes empty, which names nothing. */
+/* For paths, which are never interned here. One that does not fit becomes empty, which names
+ * nothing. */
 char *path_print(char path[PATH_MAX], const char *format, ...) PRINTF_LIKE(2, 3);
 /* What follows `folder` in `path`: "" or "/...". NULL if the path lies elsewhere. */
 const char *path_below(const char *path, const char *folder);

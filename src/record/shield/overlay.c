@@ -89,8 +89,8 @@ static bool choose_layers(const struct journal *journal, layer_list *layers)
     /* A run with other timing may need a temporary file that the first did not. */
     const char *const usual[] = {getenv("TMPDIR"), "/tmp", "/dev/shm"};
     ARRAY_EACH (folder, usual)
- if (*folder && realpath(*folder, path) && !has_layer_below(layers, path))
- add_layer(layers, path);
+        if (*folder && realpath(*folder, path) && !has_layer_below(layers, path))
+            add_layer(layers, path);
     return suits;
 }
 
@@ -120,12 +120,15 @@ static bool enter_namespaces(bool *has_user_namespace)
 static int make_folder(const char *base, const char *kind, size_t number)
 {
     char path[PATH_MAX];
-    return mkdir(path_print(path, "%s/%s-%zu", base, kind, number), 0700) ? -1 : open(path, O_PATH | O_DIRECTORY);
+    return mkdir(path_print(path, "%s/%s-%zu", base, kind, number), 0700)
+               ? -1
+               : open(path, O_PATH | O_DIRECTORY);
 }
 
 static bool set_read_only(const char *path, bool read_only, unsigned flags)
 {
-    uint64_t attributes[4] = {read_only ? ATTRIBUTE_READ_ONLY : 0, read_only ? 0 : ATTRIBUTE_READ_ONLY};
+    uint64_t attributes[4] = {read_only ? ATTRIBUTE_READ_ONLY : 0,
+                              read_only ? 0 : ATTRIBUTE_READ_ONLY};
     return !syscall(CALL_MOUNT_SETATTR, AT_FDCWD, path, flags, attributes, sizeof attributes);
 }
 
@@ -138,13 +141,17 @@ static bool mount_layers(layer_list *layers, const char *base, bool has_user_nam
         layer->lower = open(layer->folder, O_PATH | O_DIRECTORY);
         layer->upper = make_folder(base, "upper", (size_t)(layer - layers->items));
         layer->work = make_folder(base, "work", (size_t)(layer - layers->items));
-        if (fstat(layer->lower, &info) || chmod(path_print(text, "/proc/self/fd/%d", layer->upper), info.st_mode & ALLPERMS))
+        if (fstat(layer->lower, &info) ||
+            chmod(path_print(text, "/proc/self/fd/%d", layer->upper), info.st_mode & ALLPERMS))
             return false;
     }
     VEC_EACH (layer, *layers)
         if (mount("overlay", layer->folder, "overlay", 0,
-                  path_print(text, "lowerdir=/proc/self/fd/%d,upperdir=/proc/self/fd/%d,workdir=/proc/self/fd/%d,volatile%s",
-                             layer->lower, layer->upper, layer->work, has_user_namespace ? ",userxattr" : "")))
+                  path_print(text,
+                             "lowerdir=/proc/self/fd/%d,upperdir=/proc/self/fd/%d,workdir=/proc/"
+                             "self/fd/%d,volatile%s",
+                             layer->lower, layer->upper, layer->work,
+                             has_user_namespace ? ",userxattr" : "")))
             return false;
     bool ok = set_read_only("/", true, WITH_SUBMOUNTS) && set_read_only("/proc", false, 0);
     VEC_EACH (layer, *layers)
@@ -157,7 +164,8 @@ static bool mount_layers(layer_list *layers, const char *base, bool has_user_nam
  * within one user namespace, and only of a process with no more capabilities than the opener. So
  * the holder keeps those files open too, and gives up its capabilities.
  */
-static _Noreturn void hold(const struct journal *journal, layer_list *layers, const char *base, int lifeline)
+static _Noreturn void hold(const struct journal *journal, layer_list *layers, const char *base,
+                           int lifeline)
 {
     char scratch[PATH_MAX];
     bool has_user_namespace;
@@ -178,7 +186,8 @@ bool overlay_open(struct overlay *overlay, const struct journal *journal, const 
     layer_list layers = {0};
     int ends[2];
     *overlay = (struct overlay){.lifeline = -1};
-    if (choose_layers(journal, &layers) && !mkdir(base, 0700) && !socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) {
+    if (choose_layers(journal, &layers) && !mkdir(base, 0700) &&
+        !socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) {
         pid_t holder = fork();
         if (!holder)
             hold(journal, &layers, base, ends[1]);
@@ -186,7 +195,8 @@ bool overlay_open(struct overlay *overlay, const struct journal *journal, const 
         *overlay = (struct overlay){MAX(holder, 0), ends[0]};
     }
     VEC_FREE(layers);
-    if (overlay->holder && TEMP_FAILURE_RETRY(read(overlay->lifeline, &overlay->has_user_namespace, sizeof(bool))) > 0)
+    if (overlay->holder &&
+        TEMP_FAILURE_RETRY(read(overlay->lifeline, &overlay->has_user_namespace, sizeof(bool))) > 0)
         return true;
     overlay_close(overlay);
     return false;
@@ -200,7 +210,8 @@ static bool join(pid_t holder, const char *kind)
 
 bool overlay_enter(const struct overlay *overlay)
 {
-    return (!overlay->has_user_namespace || join(overlay->holder, "user")) && join(overlay->holder, "ipc") && join(overlay->holder, "mnt");
+    return (!overlay->has_user_namespace || join(overlay->holder, "user")) &&
+           join(overlay->holder, "ipc") && join(overlay->holder, "mnt");
 }
 
 void overlay_close(struct overlay *overlay)

@@ -1,7 +1,7 @@
 /*
- * Private mount and IPC namespaces, in which everything is read-only but for overlays on the folders
- * that the first run changed. A process of ours makes them, restores the journal there, and stays
- * to hold them open.
+ * Private mount and IPC namespaces, in which everything is read-only but for overlays on the
+ * folders that the first run changed. A process of ours makes them, restores the journal there, and
+ * stays to hold them open.
  */
 #pragma once
 

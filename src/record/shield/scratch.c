@@ -22,12 +22,14 @@ static const char *temporary_folder(void)
     return "/tmp";
 }
 
-/* It holds the host's name, since some network file systems keep a lock to the host that took it. */
+/* It holds the host's name, since some network file systems keep a lock to the host that took it.
+ */
 static const char *name_prefix(void)
 {
     struct utsname system;
     uname(&system);
-    return text_format(".roofline-scratch-%08x-", (unsigned)hash_bytes(system.nodename, strlen(system.nodename)));
+    return text_format(".roofline-scratch-%08x-",
+                       (unsigned)hash_bytes(system.nodename, strlen(system.nodename)));
 }
 
 static void clear(const char *path)
@@ -63,15 +65,19 @@ bool scratch_create(struct scratch *scratch, const char *parent, struct error *e
     char made[PATH_MAX], resolved[PATH_MAX], owner[PATH_MAX];
     const char *folder = parent ? parent : temporary_folder();
     *scratch = (struct scratch){NULL, -1, -1};
-    if (!mkdtemp(path_print(made, "%s/%sXXXXXX", folder, name_prefix())) || !realpath(made, resolved))
-        return FAIL(error, "cannot make a scratch folder in %s: %s.%s", folder, strerror(errno), parent ? "" : " Set TMPDIR.");
+    if (!mkdtemp(path_print(made, "%s/%sXXXXXX", folder, name_prefix())) ||
+        !realpath(made, resolved))
+        return FAIL(error, "cannot make a scratch folder in %s: %s.%s", folder, strerror(errno),
+                    parent ? "" : " Set TMPDIR.");
     scratch->path = text_intern(resolved);
     /* It gets its name once it is locked, or another roofline could take it for abandoned. */
     scratch->owner = open(path_print(made, "%s/new", resolved), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     flock(scratch->owner, LOCK_EX);
-    if (!rename(made, path_print(owner, "%s/owner", resolved)) && !mkdir(path_print(made, "%s/notes", resolved), 0700))
+    if (!rename(made, path_print(owner, "%s/owner", resolved)) &&
+        !mkdir(path_print(made, "%s/notes", resolved), 0700))
         return true;
-    error_set(error, STATUS_FAILED, "cannot write to %s: %s. Set TMPDIR.", resolved, strerror(errno));
+    error_set(error, STATUS_FAILED, "cannot write to %s: %s. Set TMPDIR.", resolved,
+              strerror(errno));
     scratch_close(scratch);
     return false;
 }
@@ -79,8 +85,11 @@ bool scratch_create(struct scratch *scratch, const char *parent, struct error *e
 bool scratch_join(struct scratch *scratch, const char *path, struct error *error)
 {
     char turn[PATH_MAX];
-    *scratch = (struct scratch){path, -1, open(path_print(turn, "%s/turn", path), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
-    return scratch->turn >= 0 || FAIL(error, "cannot use %s, where the ranks meet: %s. Every node must see it.", path, strerror(errno));
+    *scratch = (struct scratch){
+        path, -1, open(path_print(turn, "%s/turn", path), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
+    return scratch->turn >= 0 ||
+           FAIL(error, "cannot use %s, where the ranks meet: %s. Every node must see it.", path,
+                strerror(errno));
 }
 
 void scratch_close(struct scratch *scratch)
@@ -108,7 +117,8 @@ void scratch_unlock(const struct scratch *scratch)
         flock(scratch->turn, LOCK_UN);
 }
 
-static char *note_path(const struct scratch *scratch, const char *kind, uint64_t number, char path[PATH_MAX])
+static char *note_path(const struct scratch *scratch, const char *kind, uint64_t number,
+                       char path[PATH_MAX])
 {
     return path_print(path, "%s/notes/%s-%llu", scratch->path, kind, (unsigned long long)number);
 }

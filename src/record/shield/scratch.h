@@ -1,6 +1,6 @@
 /*
- * The private folder that holds what the first run changed and all that the second writes. The ranks
- * of a job share one. A folder that a killed roofline left is removed by the next.
+ * The private folder that holds what the first run changed and all that the second writes. The
+ * ranks of a job share one. A folder that a killed roofline left is removed by the next.
  */
 #pragma once
 
@@ -29,6 +29,7 @@ static inline bool scratch_is_shared(const struct scratch *scratch)
 void scratch_lock(const struct scratch *scratch);
 void scratch_unlock(const struct scratch *scratch);
 
-/* Notes are names that every rank can look up, such as those of the ports that the job listens on. */
+/* Notes are names that every rank can look up, such as those of the ports that the job listens on.
+ */
 void scratch_note(const struct scratch *scratch, const char *kind, uint64_t number);
 bool scratch_has_note(const struct scratch *scratch, const char *kind, uint64_t number);

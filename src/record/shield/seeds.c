@@ -11,7 +11,6 @@
 #define READINGS_A_SECOND 100
 #define MAX_BYTES (64 << 20)
 
-
 static bool allowance_take(struct allowance *allowance)
 {
     double now = clock_seconds();
@@ -74,7 +73,8 @@ enum call_verdict seeds_record_random(struct seeds *seeds, struct call *call)
     uint8_t bytes[MAX_RANDOM_BYTES];
     size_t length = call->argument[2];
     if (!length || length > sizeof bytes || seeds->bytes > MAX_BYTES ||
-        getrandom(bytes, length, (unsigned)call->argument[3]) != (ssize_t)length || !call_write(call, call->argument[1], bytes, length))
+        getrandom(bytes, length, (unsigned)call->argument[3]) != (ssize_t)length ||
+        !call_write(call, call->argument[1], bytes, length))
         return CALL_PASSES;
     struct thread_seeds *thread = seeds_of(seeds, call->tid);
     memcpy(VEC_GROW(thread->random, length), bytes, length);

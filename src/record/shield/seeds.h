@@ -10,12 +10,11 @@
 
 #include <time.h>
 
-/* Asking us for the time takes some microseconds, so a thread that does it often is left to the vDSO. */
+/* Asking us for the time takes some microseconds, so a thread that does it often is left to the
+ * vDSO. */
 struct allowance {
     double used, at;
 };
-
-
 
 /* A seed is small: Python's Mersenne Twister takes 2,496 bytes. Larger requests are left alone. */
 #define MAX_RANDOM_BYTES 4096
@@ -39,7 +38,7 @@ struct seeds {
     VEC(struct thread_seeds) threads;
     struct hashmap by_tid;
     size_t bytes;
-    
+
     int64_t started; /* on CLOCK_MONOTONIC */
 };
 

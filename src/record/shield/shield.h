@@ -13,14 +13,16 @@
 struct shield;
 
 /* Before the first run. */
-struct shield *shield_create(const struct profiler_options *options, bool keeps_seeds, struct error *error);
+struct shield *shield_create(const struct profiler_options *options, bool keeps_seeds,
+                             struct error *error);
 void shield_destroy(struct shield *shield);
 
 /* Around every run, once the collectors have begun. A translated one gets its `guard`. */
 bool shield_begin_run(struct shield *shield, struct run *run, struct error *error);
 void shield_end_run(struct shield *shield, struct run *run);
 
-/* After a translated run that failed: whether it could go otherwise with less done to it. The next one then is. */
+/* After a translated run that failed: whether it could go otherwise with less done to it. The next
+ * one then is. */
 bool shield_try_plainer(struct shield *shield);
 /* What the shield may have to do with such a failure, and the remedy; or NULL. */
 const char *shield_explain_failure(const struct shield *shield);

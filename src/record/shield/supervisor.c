@@ -30,18 +30,21 @@ struct supervisor {
     struct listener listener;
     int stop;
     pthread_t thread;
-    
+
     VEC(struct hold) holds;
 };
 
-static void add_rule(seccomp_filter *filter, const struct system_call *call, bool all_opens, bool ipc, bool seeds)
+static void add_rule(seccomp_filter *filter, const struct system_call *call, bool all_opens,
+                     bool ipc, bool seeds)
 {
     bool watched = false;
     switch (call->kind) {
     case CALL_OPEN:
         watched = all_opens || !call->flags;
         if (!watched)
-            seccomp_return_if_field(filter, call->number, SECCOMP_ARGUMENT(call->flags), BPF_JSET, O_WRONLY | O_RDWR | O_CREAT | O_TRUNC, true, SECCOMP_RET_USER_NOTIF);
+            seccomp_return_if_field(filter, call->number, SECCOMP_ARGUMENT(call->flags), BPF_JSET,
+                                    O_WRONLY | O_RDWR | O_CREAT | O_TRUNC, true,
+                                    SECCOMP_RET_USER_NOTIF);
         break;
     case CALL_IPC_GET:
     case CALL_IPC_USE:
@@ -60,10 +63,12 @@ static void add_rule(seccomp_filter *filter, const struct system_call *call, boo
 
 static void watch_if_first_is(seccomp_filter *filter, int call, uint64_t value)
 {
-    seccomp_return_if_field(filter, call, SECCOMP_ARGUMENT(1), BPF_JEQ, (uint32_t)value, true, SECCOMP_RET_USER_NOTIF);
+    seccomp_return_if_field(filter, call, SECCOMP_ARGUMENT(1), BPF_JEQ, (uint32_t)value, true,
+                            SECCOMP_RET_USER_NOTIF);
 }
 
-/* The kernel remembers which calls a filter allows whatever their arguments, and skips it for those. */
+/* The kernel remembers which calls a filter allows whatever their arguments, and skips it for
+ * those. */
 static seccomp_filter make_filter(const struct supervisor *supervisor)
 {
     const struct clock_stub stub = clock_stub_of_host();
@@ -73,7 +78,8 @@ static seccomp_filter make_filter(const struct supervisor *supervisor)
     seccomp_return_if(&filter, BPF_JEQ, system_call_architecture, false, SECCOMP_RET_ALLOW);
     seccomp_load(&filter, SECCOMP_FIELD(nr));
     for (size_t i = 0; i < system_call_count; i++)
-        add_rule(&filter, &system_calls[i], all_opens, supervisor->journal->ipc_objects.count, supervisor->seeds);
+        add_rule(&filter, &system_calls[i], all_opens, supervisor->journal->ipc_objects.count,
+                 supervisor->seeds);
     if (supervisor->seeds && supervisor->seeds->vdso.patched) {
         ARRAY_EACH (early, stub.early_calls)
             watch_if_first_is(&filter, early->number, early->first_argument);
@@ -90,13 +96,18 @@ static bool is_ordinary(const struct location *location)
     return !location->failure && !location->is_anonymous && !location_is_the_kernels(location);
 }
 
-static enum call_verdict on_open(struct supervisor *supervisor, struct call *call, const struct location *at)
+static enum call_verdict on_open(struct supervisor *supervisor, struct call *call,
+                                 const struct location *at)
 {
     int flags = call_open_flags(call);
     mode_t mode = at->node.info.st_mode;
-    if (!at->node.exists ? flags & O_CREAT : (flags & O_TMPFILE) == O_TMPFILE || (S_ISREG(mode) && open_flags_write(flags) && !(flags & O_EXCL)))
+    if (!at->node.exists ? flags & O_CREAT
+                         : (flags & O_TMPFILE) == O_TMPFILE ||
+                               (S_ISREG(mode) && open_flags_write(flags) && !(flags & O_EXCL)))
         journal_keep(supervisor->journal, at->path);
-    if (!at->node.exists || !S_ISFIFO(mode) || flags & (O_ACCMODE | O_PATH | O_DIRECTORY | O_EXCL) || journal_is_settled(supervisor->journal, at->path))
+    if (!at->node.exists || !S_ISFIFO(mode) ||
+        flags & (O_ACCMODE | O_PATH | O_DIRECTORY | O_EXCL) ||
+        journal_is_settled(supervisor->journal, at->path))
         return CALL_PASSES;
     int fd = named_pipes_open(supervisor->pipes, at->path);
     fcntl(fd, F_SETFL, flags & O_NONBLOCK);
@@ -105,7 +116,8 @@ static enum call_verdict on_open(struct supervisor *supervisor, struct call *cal
     return given < 0 ? CALL_PASSES : call_answer(call, given);
 }
 
-static void on_two_names(struct journal *journal, const struct call *call, const struct location *from)
+static void on_two_names(struct journal *journal, const struct call *call,
+                         const struct location *from)
 {
     struct location to;
     view_locate_call(&(struct view){0}, call, true, &to);
@@ -125,7 +137,8 @@ static void on_two_names(struct journal *journal, const struct call *call, const
 /* What is in a folder that we can no longer enter is as good as gone. */
 static bool locks_us_out(const struct call *call, mode_t mode)
 {
-    return S_ISDIR(mode) && call->is->mode && ~call->argument[call->is->mode] & (S_IRUSR | S_IXUSR) && geteuid();
+    return S_ISDIR(mode) && call->is->mode &&
+           ~call->argument[call->is->mode] & (S_IRUSR | S_IXUSR) && geteuid();
 }
 
 static void on_one_name(struct journal *journal, const struct call *call, const struct location *at)
@@ -137,7 +150,7 @@ static void on_one_name(struct journal *journal, const struct call *call, const 
     if (kind == CALL_REMOVE)
         journal_keep_removed(journal, at->path);
     else if (at->node.exists && locks_us_out(call, mode))
- journal_keep_whole(journal, at->path);
+        journal_keep_whole(journal, at->path);
     else if (!at->node.exists || (!S_ISCHR(mode) && !S_ISBLK(mode)))
         journal_keep(journal, at->path);
 }
@@ -147,7 +160,8 @@ static enum call_verdict on_file_call(struct supervisor *supervisor, struct call
     enum call_kind kind = call->is->kind;
     struct location at;
     if (kind == CALL_BIND)
-        view_locate_socket(&(struct view){0}, call, call->argument[2], call->argument[3], KEEP_NAME, &at);
+        view_locate_socket(&(struct view){0}, call, call->argument[2], call->argument[3], KEEP_NAME,
+                           &at);
     else
         view_locate_call(&(struct view){0}, call, false, &at);
     if (kind == CALL_RENAME || kind == CALL_LINK)
@@ -165,7 +179,8 @@ static enum call_verdict on_call(struct supervisor *supervisor, struct call *cal
     switch (call->is->kind) {
     case CALL_IPC_GET:
     case CALL_IPC_USE:
-        journal_keep_ipc(supervisor->journal, call->is->ipc, call->is->kind == CALL_IPC_GET, (int)call->argument[1]);
+        journal_keep_ipc(supervisor->journal, call->is->ipc, call->is->kind == CALL_IPC_GET,
+                         (int)call->argument[1]);
         return CALL_PASSES;
     case CALL_RANDOM:
         return seeds_record_random(seeds, call);
@@ -188,7 +203,8 @@ static void note_hold(struct supervisor *supervisor, pid_t tid, double start)
     double end = clock_seconds();
     if (regions)
         regions->discount(regions->context, tid, end - start);
-    if (!supervisor->holds.count || VEC_LAST(supervisor->holds).tid != tid || start > VEC_LAST(supervisor->holds).start + STRETCH_SECONDS)
+    if (!supervisor->holds.count || VEC_LAST(supervisor->holds).tid != tid ||
+        start > VEC_LAST(supervisor->holds).start + STRETCH_SECONDS)
         VEC_PUSH(supervisor->holds, (struct hold){tid, start});
     VEC_LAST(supervisor->holds).end = end;
     VEC_LAST(supervisor->holds).seconds += end - start;
@@ -221,7 +237,8 @@ static bool install(void *listener)
     return true;
 }
 
-struct supervisor *supervisor_start(struct run *run, struct journal *journal, named_pipe_list *pipes, struct seeds *seeds)
+struct supervisor *supervisor_start(struct run *run, struct journal *journal,
+                                    named_pipe_list *pipes, struct seeds *seeds)
 {
     struct supervisor *supervisor = alloc_zeroed(1, sizeof *supervisor);
     *supervisor = (struct supervisor){run, journal, pipes, seeds, .stop = eventfd(0, EFD_CLOEXEC)};
@@ -241,12 +258,14 @@ static double seconds_lost(const struct supervisor *supervisor)
 {
     const struct samples *samples = &supervisor->run->timing.samples;
     const struct sample *next = samples->kept.items, *end = next + samples->kept.count;
-    double lost = 0, zero = supervisor->run->launch.lineage->started, margin = samples_period(samples);
+    double lost = 0, zero = supervisor->run->launch.lineage->started,
+           margin = samples_period(samples);
     VEC_EACH (hold, supervisor->holds) {
         bool others_worked = false;
         while (next < end && next->seconds < hold->start - zero - margin)
             next++;
-        for (const struct sample *sample = next; sample < end && sample->seconds < hold->end - zero + margin; sample++)
+        for (const struct sample *sample = next;
+             sample < end && sample->seconds < hold->end - zero + margin; sample++)
             others_worked |= sample->thread != (uint32_t)hold->tid;
         lost += others_worked ? 0 : hold->seconds;
     }

@@ -13,6 +13,7 @@
 struct supervisor;
 
 /* `seeds` is NULL if they are not to be kept. NULL if the kernel cannot do it. */
-struct supervisor *supervisor_start(struct run *run, struct journal *journal, named_pipe_list *pipes, struct seeds *seeds);
+struct supervisor *supervisor_start(struct run *run, struct journal *journal,
+                                    named_pipe_list *pipes, struct seeds *seeds);
 /* Takes the time for which it held the program out of the run's. False if it saw nothing. */
 bool supervisor_stop(struct supervisor *supervisor);

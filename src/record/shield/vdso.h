@@ -17,9 +17,11 @@ struct vdso {
 
 void vdso_open(struct vdso *vdso);
 void vdso_close(struct vdso *vdso);
-/* Only before the process has looked the functions up. Every family then asks. `memory` is its /proc/PID/mem. */
+/* Only before the process has looked the functions up. Every family then asks. `memory` is its
+ * /proc/PID/mem. */
 void vdso_patch(const struct vdso *vdso, pid_t tid, int memory);
 /* Has a family stop asking. `shift` is taken off its time from then on. */
-void vdso_release(const struct vdso *vdso, pid_t tid, int memory, enum clock_family family, int64_t shift);
+void vdso_release(const struct vdso *vdso, pid_t tid, int memory, enum clock_family family,
+                  int64_t shift);
 /* CLOCK_FAMILIES for a clock of CPU time, and for one that does not exist. */
 enum clock_family clock_family_of(uint64_t clock);

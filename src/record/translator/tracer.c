@@ -227,7 +227,7 @@ static bool follow(struct tracer *tracer)
             (tracer->child.reaped || (interrupt_signal() && !tracees->run->sampled)))
             kill_all(tracer);
         if (!tracer->killing && tracees->run->guard && guard_is_stuck(tracees->run->guard)) {
- ok = FAIL(tracees->error, "it was stopped, since it only waited, for something that the first run got from outside.");
+ ok = FAIL(tracees->error, "it was stopped.");
  kill_all(tracer);
  }
  if (!tracer->killing && now >= tracer->tick)

@@ -122,5 +122,6 @@ struct clock_stub clock_stub_of_host(void)
         stub_start,
         offset_of(stub_end),
         {offset_of(stub_clock_gettime), offset_of(stub_gettimeofday), offset_of(stub_time)},
-        {"__vdso_clock_gettime", "__vdso_gettimeofday", "__vdso_time"}, {{SYS_brk, 0}, {SYS_arch_prctl, ARCH_SET_FS}}};
+        {"__vdso_clock_gettime", "__vdso_gettimeofday", "__vdso_time"},
+        {{SYS_brk, 0}, {SYS_arch_prctl, ARCH_SET_FS}}};
 }

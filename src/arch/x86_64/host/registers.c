@@ -23,8 +23,8 @@ bool registers_snapshot(pid_t tid, uint32_t *words, size_t count)
     if (ptrace(PTRACE_GETREGS, tid, 0L, &r))
         return false;
     const uint64_t values[GENERAL_REGISTERS] = {r.rax, r.rcx, r.rdx, r.rbx, r.rsp, r.rbp,
-                                                 r.rsi, r.rdi, r.r8,  r.r9,  r.r10, r.r11,
-                                                 r.r12, r.r13, r.r14, r.r15};
+                                                r.rsi, r.rdi, r.r8,  r.r9,  r.r10, r.r11,
+                                                r.r12, r.r13, r.r14, r.r15};
     for (size_t i = 0; i < GENERAL_REGISTERS; i++)
         words[i] = (uint32_t)values[i];
     size_t bytes = (count - GENERAL_REGISTERS) * sizeof *words;

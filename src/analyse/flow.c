@@ -1,7 +1,5 @@
 #include "analyse/flow.h"
 
-
-
 struct line {
     uint64_t address, target;
     bool leads, branches, falls_through, jumps_anywhere;
@@ -194,7 +192,8 @@ static void add_loop(struct flow *flow, struct node *nodes, uint32_t header)
     VEC_FREE(body);
 }
 
-void flow_analyse(const struct instruction_set *set, const uint8_t *bytes, size_t length, uint64_t address, struct flow *flow)
+void flow_analyse(const struct instruction_set *set, const uint8_t *bytes, size_t length,
+                  uint64_t address, struct flow *flow)
 {
     line_list lines = {0};
     struct hashmap headers = {0};

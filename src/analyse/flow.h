@@ -26,7 +26,8 @@ struct flow {
     VEC(struct flow_loop) loops;
 };
 
-void flow_analyse(const struct instruction_set *set, const uint8_t *bytes, size_t length, uint64_t address, struct flow *flow);
+void flow_analyse(const struct instruction_set *set, const uint8_t *bytes, size_t length,
+                  uint64_t address, struct flow *flow);
 /* The innermost loop at an address, or NO_INDEX. */
 uint32_t flow_loop_at(const struct flow *flow, uint64_t address);
 /* How often each loop was entered, from how often each block ran; -1 where that does not settle it.

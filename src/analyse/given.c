@@ -78,8 +78,9 @@ void given_apply(const struct recording *recording, enum grouping grouping, stru
         else
             warnings_add(&profile->warnings, WARNING_GIVEN_COUNTS_UNUSED,
                          "Counts were given for %s, but %s", source->name,
-                         own_view ? "no kernel of that name took any time. Was it inlined?"
-                                  : "for another view, and no kernel of this one is the same work.");
+                         own_view
+                             ? "no kernel of that name took any time. Was it inlined?"
+                             : "for another view, and no kernel of this one is the same work.");
     }
     if (has_work(&given->total.work))
         replace_work(&profile->total, &given->total.work, &profile->method);

@@ -6,4 +6,5 @@
 /* Makes any kind of profile, read from `path`, into given counts. Fails if it has none. */
 bool given_accept(struct profile *given, const char *path, struct error *error);
 /* Puts the recording's in place of what its view by `grouping` has, by name. */
-void given_apply(const struct recording *recording, enum grouping grouping, struct profile *profile);
+void given_apply(const struct recording *recording, enum grouping grouping,
+                 struct profile *profile);

@@ -162,23 +162,28 @@ struct work_match match_estimate(const struct kernel_evidence *evidence,
     return match;
 }
 
-/* While the first run's readings of the clock are replayed, a loop cannot tell that it is slower. */
-static bool ended_on_time(const struct kernel_evidence *function, const struct match_conditions *conditions)
+/* While the first run's readings of the clock are replayed, a loop cannot tell that it is slower.
+ */
+static bool ended_on_time(const struct kernel_evidence *function,
+                          const struct match_conditions *conditions)
 {
     bool replayed = conditions->timed_replay_end > function->timed_first &&
                     conditions->counted_replay_end > function->counted_first;
     double timed_start = replayed ? conditions->timed_replay_end : function->timed_first,
            counted_start = replayed ? conditions->counted_replay_end : function->counted_first,
-           timed = function->timed_last - timed_start, counted = function->counted_last - counted_start,
+           timed = function->timed_last - timed_start,
+           counted = function->counted_last - counted_start,
            last_round = (counted_start - function->counted_first) / POLLING_CLOCK_READS;
     return timed > (function->timed_last - function->timed_first) * (1 - 1 / TOLERANCE) &&
-           counted > timed * (1 - ON_TIME_SHARE) && counted - last_round < timed * (1 + ON_TIME_SHARE);
+           counted > timed * (1 - ON_TIME_SHARE) &&
+           counted - last_round < timed * (1 + ON_TIME_SHARE);
 }
 
 /* Whether the loop around a function runs for a fixed time: it ended on time, though counting
  * slowed the functions that ran in that stretch. */
 static bool runs_to_deadline(const struct kernel_evidence *parts, size_t count,
-                             const struct kernel_evidence *function, const struct match_conditions *conditions)
+                             const struct kernel_evidence *function,
+                             const struct match_conditions *conditions)
 {
     if (function->timed_samples < SAMPLES_FOR_VERDICT || !ended_on_time(function, conditions))
         return false;
@@ -188,10 +193,12 @@ static bool runs_to_deadline(const struct kernel_evidence *parts, size_t count,
                 fmax(part->timed_first, function->timed_first) >
             (part->timed_last - part->timed_first) / 2)
             add_part(&stretch, part);
-    double own_most = seconds_bound(stretch.own_seconds, 1.0 / SAMPLE_HZ, 1) + conditions->counted_unseen_seconds;
+    double own_most =
+        seconds_bound(stretch.own_seconds, 1.0 / SAMPLE_HZ, 1) + conditions->counted_unseen_seconds;
     /* A loop that mostly sleeps keeps its pace however slow its work is. */
     return own_most * TOLERANCE < fmax(stretch.timed_seconds, stretch.counted_seconds) &&
-           stretch.timed_seconds + fmax(conditions->timed.queued_seconds, 0) > (function->timed_last - function->timed_first) / 2;
+           stretch.timed_seconds + fmax(conditions->timed.queued_seconds, 0) >
+               (function->timed_last - function->timed_first) / 2;
 }
 
 struct work_match match_estimate_whole(const struct kernel_evidence *parts, size_t count,
@@ -202,7 +209,8 @@ struct work_match match_estimate_whole(const struct kernel_evidence *parts, size
         add_part(&whole, &parts[i]);
     struct work_match match = match_estimate(&whole, conditions);
     match.loop_counters = ABSENT;
-    if (!conditions->has_evidence || (whole.clock_reads < POLLING_CLOCK_READS && !(conditions->counted_replay_end > 0)))
+    if (!conditions->has_evidence ||
+        (whole.clock_reads < POLLING_CLOCK_READS && !(conditions->counted_replay_end > 0)))
         return match;
     for (size_t i = 0; i < count; i++) {
         if (parts[i].timed_last - parts[i].timed_first <= match.last_second - match.first_second ||

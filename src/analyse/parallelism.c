@@ -44,7 +44,8 @@ static size_t window_span(const struct sample *samples, size_t count, size_t *ta
     for (size_t i = 0; i < end; i++) {
         struct turn *turn = turn_of(&threads, samples[i].thread);
         /* Threads with samples of the same moment, on two CPUs, did not follow each other. */
-        if (!i || samples[i].seconds != samples[i - 1].seconds || samples[i].cpu == samples[i - 1].cpu)
+        if (!i || samples[i].seconds != samples[i - 1].seconds ||
+            samples[i].cpu == samples[i - 1].cpu)
             ended_earlier = longest_chain;
         if (!turn->count++)
             turn->before = ended_earlier;

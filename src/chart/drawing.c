@@ -62,7 +62,7 @@ void drawing_mark(struct drawing *drawing, struct spot centre, double radius, in
         int corners;
         double first_degrees, stretch;
     } shapes[] = {
-        [LEVEL_L1] = {MAX_CORNERS, 0, 1}, [LEVEL_L2] = {3, 90, 1.3},
+        [LEVEL_L1] = {MAX_CORNERS, 0, 1},  [LEVEL_L2] = {3, 90, 1.3},
         [LEVEL_L3] = {4, 0, 1.2},          [LEVEL_DRAM] = {4, 45, 1.2},
         [LEVEL_HOST_LINK] = {3, 270, 1.3},
     };

@@ -33,7 +33,7 @@ struct session {
     struct recording recording;
     struct rank rank;
     bool is_rank;
- string_list own_words;
+    string_list own_words;
 };
 
 /* A rank is bound to a few cores, but is judged together with the others on its node. */
@@ -75,7 +75,8 @@ static bool allow_statuses(struct error *error)
     VEC_EACH (text, allowed_statuses) {
         int status;
         if (!text_parse_int(*text, 0, (int)COUNT_OF(settings.allowed_status) - 1, &status))
-            return BAD_INPUT(error, "--allow-status needs an exit status from 0 to 255, not '%s'", *text);
+            return BAD_INPUT(error, "--allow-status needs an exit status from 0 to 255, not '%s'",
+                             *text);
         settings.allowed_status[status] = true;
     }
     return true;
@@ -89,10 +90,11 @@ static bool settle_options(struct session *session, char **operands, struct erro
     /* Under the user's own launcher a second run would initialise MPI twice. */
     settings.single_run |= window || (session->is_rank && !rank_folder);
     settings.argv = operands;
- for (char **word = operands - optind + 1; word < operands && !text_equal(*word, "--"); word++) VEC_PUSH(session->own_words, *word);
- VEC_PUSH(session->own_words, NULL);
- settings.own_words = (char *const *)session->own_words.items;
- settings.copy_limit = (int64_t)fmin(ldexp(copy_limit_gib, 30), 0x1p62);
+    for (char **word = operands - optind + 1; word < operands && !text_equal(*word, "--"); word++)
+        VEC_PUSH(session->own_words, *word);
+    VEC_PUSH(session->own_words, NULL);
+    settings.own_words = (char *const *)session->own_words.items;
+    settings.copy_limit = (int64_t)fmin(ldexp(copy_limit_gib, 30), 0x1p62);
     settings.backend = caches_path && !backend ? "instrument" : backends[backend];
     settings.ranks_on_node = session->rank.on_node;
     settings.scratch = rank_folder;
@@ -107,7 +109,8 @@ static bool settle_options(struct session *session, char **operands, struct erro
     }
     if (session->rank.number || rank_run > 1)
         log_silence_notes(true);
-    return allow_statuses(error) && conflict(settings.single_run, settings.repeat > 1,
+    return allow_statuses(error) &&
+           conflict(settings.single_run, settings.repeat > 1,
                     "--repeat and a single run (--single-run, a window, or roofline under mpirun)",
                     error) &&
            conflict(window, settings.grouping == BY_REGION, "--by region and a window", error) &&
@@ -136,7 +139,7 @@ static bool gather(struct session *session, bool *has_result, struct error *erro
     if (launcher && !rank_folder) {
         *has_result = job_drive(launcher, settings.own_words, &settings, folder,
                                 &session->recording, profile, error);
-        
+
         return *has_result;
     }
     if (!profiler_open(&session->profiler, &settings, error) || !get_machine(session, error))
@@ -194,8 +197,7 @@ static bool run(char **operands, struct error *error)
               (!counts_path || load_counts(&session.given, error)) &&
               (!caches_path || machine_choice_load(caches_path, &session.other_caches, error)) &&
               profile_result_check(session.document.path, inputs, error) &&
-              gather(&session, &has_result, error) &&
-              (!has_result || conclude(&session, error));
+              gather(&session, &has_result, error) && (!has_result || conclude(&session, error));
     struct error later;
     if (!rank_folder)
         ok &= profiler_see_program_out(&session.profiler, ok ? error : &later);
@@ -203,7 +205,7 @@ static bool run(char **operands, struct error *error)
     recording_free(&session.recording);
     document_free(&session.given);
     machine_free(&session.other_caches);
- VEC_FREE(session.own_words);
+    VEC_FREE(session.own_words);
     document_free(&session.document);
     return ok;
 }
@@ -219,10 +221,13 @@ static const struct option_spec options[] = {
      .help = "time N runs, for more samples and their spread"},
     {"prepare", 0, OPTION_TEXT, &settings.prepare, "COMMAND",
      .help = "run this shell command before each run"},
-    {"allow-status", 0, OPTION_LIST, &allowed_statuses, "N", .help = "take this exit status as success"},
- {"allow-network", 0, OPTION_FLAG, &settings.allow_network, NULL, .help = "let the second run talk to servers too"},
- {"copy-limit", 0, OPTION_NUMBER, &copy_limit_gib, "GIB", .help = "keep this much of the files that it changes (4)"},
- {"single-run", 0, OPTION_FLAG, &settings.single_run, NULL,
+    {"allow-status", 0, OPTION_LIST, &allowed_statuses, "N",
+     .help = "take this exit status as success"},
+    {"allow-network", 0, OPTION_FLAG, &settings.allow_network, NULL,
+     .help = "let the second run talk to servers too"},
+    {"copy-limit", 0, OPTION_NUMBER, &copy_limit_gib, "GIB",
+     .help = "keep this much of the files that it changes (4)"},
+    {"single-run", 0, OPTION_FLAG, &settings.single_run, NULL,
      .help = "take times and counts from one run, less exactly"},
     {"start-after", 0, OPTION_DURATION, &settings.start_after, "TIME",
      .help = "profile one run from this time on"},

@@ -1,8 +1,8 @@
 #include "cli/tune_learn.h"
 
 #include "formats/yaml.h"
-#include "tune/view.h"
 #include "tune/file_format.h"
+#include "tune/view.h"
 #include "util/file.h"
 #include "util/log.h"
 #include "util/text.h"

@@ -61,23 +61,26 @@ static struct finding try_counters(void)
 }
 
 /* Both trials run this very program, printing its version to nowhere. */
-static bool run_ourselves(const struct collector *backend, struct timing *timing, struct error *error)
+static bool run_ourselves(const struct collector *backend, struct timing *timing,
+                          struct error *error)
 {
     static char *const argv[] = {"/proc/self/exe", "--version", NULL};
     struct profiler_options options = {argv, .backend = "auto"};
- struct recording recording = {0};
- struct counting_offer offer = {0};
+    struct recording recording = {0};
+    struct counting_offer offer = {0};
     int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
-    struct run run = {&options, &recording, {argv, nowhere, nowhere, .errors = nowhere}, .timed = true};
-    bool ok = !backend || backend->open(&(struct counting_request){&options, NULL}, &offer, error) == READY;
+    struct run run = {
+        &options, &recording, {argv, nowhere, nowhere, .errors = nowhere}, .timed = true};
+    bool ok = !backend ||
+              backend->open(&(struct counting_request){&options, NULL}, &offer, error) == READY;
     if (ok)
         registry_run(&run, backend, offer.state, error);
     if (ok && backend)
         backend->close(offer.state);
     *timing = run.timing;
     ok = ok && run.result == RUN_COMPLETE &&
-             (!outcome_status(&timing->outcome) ||
-              FAIL(error, "a trial program %s", outcome_describe(&timing->outcome)));
+         (!outcome_status(&timing->outcome) ||
+          FAIL(error, "a trial program %s", outcome_describe(&timing->outcome)));
     close(nowhere);
     samples_free(&timing->samples);
     recording_free(&recording);

@@ -16,7 +16,8 @@ static double best_from(const struct sweep_point *sweep, size_t first, size_t co
     return best;
 }
 
-void cache_sizes_find(const struct sweep_point *sweep, size_t count, struct cache_size sizes[CACHE_LEVELS])
+void cache_sizes_find(const struct sweep_point *sweep, size_t count,
+                      struct cache_size sizes[CACHE_LEVELS])
 {
     int level = LEVEL_L1;
     double above = INFINITY;
@@ -33,7 +34,7 @@ void cache_sizes_find(const struct sweep_point *sweep, size_t count, struct cach
         if (level == LEVEL_L1 && sweep[end - 1].working_set_bytes > LARGEST_L1_BYTES)
             level = LEVEL_L2;
         sizes[level++] = (struct cache_size){sweep[end - 1].working_set_bytes,
-                                          sweep[(first + end - 1) / 2].working_set_bytes};
+                                             sweep[(first + end - 1) / 2].working_set_bytes};
         above = rate;
     }
 }

@@ -11,4 +11,4 @@ struct cache_size {
 
 /* The last plateau of `sweep` is taken to be global memory. */
 void cache_sizes_find(const struct sweep_point *sweep, size_t count,
-                  struct cache_size sizes[CACHE_LEVELS]);
+                      struct cache_size sizes[CACHE_LEVELS]);

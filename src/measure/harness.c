@@ -57,7 +57,8 @@ static bool add_slab(struct harness *harness, int node, size_t bytes, struct err
         VEC_PUSH(harness->node_buffers, buffer);
         struct filling filling = {&buffer,
                                   MIN(cpus.count, (size_t)topology_thread_limit(topology))};
-        ok = thread_pool_run(harness->pool, cpus.items, filling.members, fill_share, &filling, error);
+        ok = thread_pool_run(harness->pool, cpus.items, filling.members, fill_share, &filling,
+                             error);
     }
     VEC_FREE(cpus);
     return ok;

@@ -58,8 +58,8 @@ static bool start(struct thread_pool *pool, struct worker *worker, struct error 
                           strerror(cause));
 }
 
-bool thread_pool_run(struct thread_pool *pool, const int *cpus, size_t count, thread_pool_task *task, void *context,
-              struct error *error)
+bool thread_pool_run(struct thread_pool *pool, const int *cpus, size_t count,
+                     thread_pool_task *task, void *context, struct error *error)
 {
     for (size_t i = 0; i < count; i++)
         if (!pool->workers[cpus[i]].started && !start(pool, &pool->workers[cpus[i]], error))

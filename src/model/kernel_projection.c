@@ -110,8 +110,9 @@ static double best_seconds(const struct kernel *kernel, const struct place *ther
 }
 
 /* Makes `least` the times of the code as it is, where the target's own ceilings cannot. */
-static void work_on_device(const struct work *work, const struct place *here, const struct place *there,
-                       const struct least *today, struct least *least)
+static void work_on_device(const struct work *work, const struct place *here,
+                           const struct place *there, const struct least *today,
+                           struct least *least)
 {
     double pace = work_operations(work) > 0
                       ? seconds_at_peak(work, there) / seconds_at_peak(work, here)
@@ -162,8 +163,9 @@ static bool has_device_kernels(const struct profile *profile)
     return profile->offload.transfers.count != ABSENT || profile->offload.builds != ABSENT;
 }
 
-struct projected_kernel project_kernel_time(const struct profile *profile, const struct kernel *kernel,
-                                     const struct target *target)
+struct projected_kernel project_kernel_time(const struct profile *profile,
+                                            const struct kernel *kernel,
+                                            const struct target *target)
 {
     const struct work *work = &kernel->work;
     struct place here = {profile_device_of(profile, kernel), roofs_cores_used(profile, kernel)};

@@ -112,8 +112,9 @@ double verdict_least_level_seconds(const struct work *work, const struct device 
 }
 
 /*
- * The chance of sampling, and the time that no sample saw, any of which may have been this kernel's.
- * A clock around the kernel also runs while it queues for a CPU, so twice the error covers that.
+ * The chance of sampling, and the time that no sample saw, any of which may have been this
+ * kernel's. A clock around the kernel also runs while it queues for a CPU, so twice the error
+ * covers that.
  */
 static double time_error(const struct profile *profile, const struct kernel *kernel)
 {

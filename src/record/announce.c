@@ -3,8 +3,6 @@
 #include "util/log.h"
 #include "util/text.h"
 
-
-
 /* Typical of numerical code; docs/figures.md has the measurements. */
 #define COUNTING_SLOWDOWN 1.3
 #define MODELLING_SLOWDOWN 5.0
@@ -45,17 +43,18 @@ void announce_plan(const struct profiler *profiler)
     if (runs == 1)
         announce_single_run(profiler);
     else if (choice->backend == &papi_collector)
-        log_note("%s will run %d times at native speed: its events take %d to fit the counters. "
-                 "They are all real, and each writes its files. Only the first run's output is shown.",
-                 program, runs, choice->offer.passes);
+        log_note(
+            "%s will run %d times at native speed: its events take %d to fit the counters. "
+            "They are all real, and each writes its files. Only the first run's output is shown.",
+            program, runs, choice->offer.passes);
     else if (options->repeat == 1)
         log_note("%s will run twice: to time it, then to count it, about %gx slower and with its "
                  "output hidden.",
                  program, slowdown(profiler));
     else
-        log_note(
-            "%s will run %d times, %d of them to time it. Those are real, and each writes its files. Only the first run's output is shown.",
-            program, runs, options->repeat);
+        log_note("%s will run %d times, %d of them to time it. Those are real, and each writes its "
+                 "files. Only the first run's output is shown.",
+                 program, runs, options->repeat);
 }
 
 double announce_run(const struct profiler *profiler, bool counted, double first_seconds)
@@ -68,4 +67,3 @@ double announce_run(const struct profiler *profiler, bool counted, double first_
             slowdown(profiler) == MODELLING_SLOWDOWN ? "--no-cache-model or " : "");
     return expected;
 }
-

@@ -28,14 +28,14 @@ struct run {
     bool traced;     /* and follows its addresses too */
 
     struct shield *shield; /* NULL unless a translated run follows a native one */
- struct guard *guard; /* the shield's, in that translated run */
+    struct guard *guard;   /* the shield's, in that translated run */
 
- /* Each is NULL unless a collector offers it. */
+    /* Each is NULL unless a collector offers it. */
     const struct region_lookup *regions;
     const struct event_source *events;
     const struct access_observer *observer;
- /* A folder that a translated run is to find as the native one left it. */
- const char *warm_cache;
+    /* A folder that a translated run is to find as the native one left it. */
+    const char *warm_cache;
 
     struct timing timing;
     enum run_result result;

@@ -27,8 +27,9 @@ struct region_lookup {
     /* For what this thread is starting now. `inherited` is the thread's own origin. */
     struct region_origin (*origin)(void *context, pid_t pid, pid_t tid,
                                    struct region_origin inherited);
- /* We held a thread for that long, which is not to count as its regions' time. Any one thread of ours may call it. */
- void (*discount)(void *context, pid_t tid, double seconds);
+    /* We held a thread for that long, which is not to count as its regions' time. Any one thread of
+     * ours may call it. */
+    void (*discount)(void *context, pid_t tid, double seconds);
 };
 
 static inline uint32_t region_of_thread(const struct region_lookup *lookup, pid_t pid, pid_t tid)

@@ -5,16 +5,17 @@
 
 struct profiler_options {
     char *const *argv;
- char *const *own_words; /* roofline's own options, as they were given */
-    const char *backend; /* "auto", "none", or a back end's name */
+    char *const *own_words; /* roofline's own options, as they were given */
+    const char *backend;    /* "auto", "none", or a back end's name */
     int grouping;
     int repeat;          /* timing runs */
     const char *events;  /* a recipe for the counters, or NULL */
     const char *prepare; /* a shell command to run before each run, or NULL */
     bool single_run;
-    bool allow_network;      /* the translated run may talk to servers too */
-    int64_t copy_limit;      /* in bytes: of the earlier state that is kept, and of any one later copy */
-    bool allowed_status[256]; /* exit statuses besides 0 that mean that the program has done its work */
+    bool allow_network; /* the translated run may talk to servers too */
+    int64_t copy_limit; /* in bytes: of the earlier state that is kept, and of any one later copy */
+    bool allowed_status[256]; /* exit statuses besides 0 that mean that the program has done its
+                                 work */
 
     const struct machine *caches; /* whose caches to model, or NULL for none */
     bool full_cache_model;

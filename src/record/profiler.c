@@ -28,16 +28,16 @@
 struct job {
     const struct profiler_options *options;
     struct profiler *profiler;
-    struct input *input; /* NULL if there is only one run */
- struct shield *shield; /* NULL unless a translated run may follow a native one */
+    struct input *input;   /* NULL if there is only one run */
+    struct shield *shield; /* NULL unless a translated run may follow a native one */
     int runs, passes_done;
     struct recording *recording;
     struct profile *profile;
     struct error *error;
     /* Of the run at hand. */
     struct run run;
- const char *last_output; /* if it is not shown */
- double expected_seconds, saved_at, save_every;
+    const char *last_output; /* if it is not shown */
+    double expected_seconds, saved_at, save_every;
 };
 
 bool profiler_open(struct profiler *profiler, const struct profiler_options *options,
@@ -144,7 +144,9 @@ static bool has_failed(const struct job *job, const struct outcome *outcome)
 
 static void fail_later_run(struct job *job, int status, const char *how)
 {
-    error_set(job->error, status ? status : STATUS_FAILED, "%s", failure_explain(&job->run, job->runs, job->last_output, text_format("%s " KEPT, how)));
+    error_set(
+        job->error, status ? status : STATUS_FAILED, "%s",
+        failure_explain(&job->run, job->runs, job->last_output, text_format("%s " KEPT, how)));
 }
 
 static bool check_outcome(struct job *job, const struct outcome *outcome, bool has_counts)
@@ -165,10 +167,14 @@ static bool check_outcome(struct job *job, const struct outcome *outcome, bool h
     if (job->runs == 1) {
         error_set(job->error, status, "%s %s%s. %s%s", program, outcome_describe(outcome),
                   has_counts ? "" : ", so it was not run again", kept,
-                  WIFEXITED(outcome->wait_status) ? text_format(" If that status is no failure, add --allow-status %d.", status) : "");
+                  WIFEXITED(outcome->wait_status)
+                      ? text_format(" If that status is no failure, add --allow-status %d.", status)
+                      : "");
     } else {
         job->profile->runs_match = RUNS_DIFFER;
-        fail_later_run(job, status, text_format("%s succeeded, but on run %d it %s.", program, job->runs, outcome_describe(outcome)));
+        fail_later_run(job, status,
+                       text_format("%s succeeded, but on run %d it %s.", program, job->runs,
+                                   outcome_describe(outcome)));
     }
     return false;
 }
@@ -193,11 +199,17 @@ static enum run_result launch_once(struct job *job, bool timed, bool counted)
     const struct profiler_options *options = job->options;
     int output = -1;
     struct last_output *hidden = job->runs > 1 ? last_output_open(&output) : NULL;
-    job->run = (struct run){options, job->recording,
-                            {options->argv, -1, output, output, .start_after = options->start_after,
-                             .duration = options->duration, .on_tick = on_tick, .tick_context = job},
-                            .timed = timed, .pass = job->passes_done, .shield = job->shield, .result = RUN_FAILED};
-    if ((hidden || job->runs == 1 || FAIL(job->error, "cannot hide its output: %s.", strerror(errno))) &&
+    job->run =
+        (struct run){options,
+                     job->recording,
+                     {options->argv, -1, output, output, .start_after = options->start_after,
+                      .duration = options->duration, .on_tick = on_tick, .tick_context = job},
+                     .timed = timed,
+                     .pass = job->passes_done,
+                     .shield = job->shield,
+                     .result = RUN_FAILED};
+    if ((hidden || job->runs == 1 ||
+         FAIL(job->error, "cannot hide its output: %s.", strerror(errno))) &&
         (!job->input || input_begin_run(job->input, &job->run.launch.replacements, job->error)))
         registry_run(&job->run, counted ? choice->backend : NULL, choice->offer.state, job->error);
     launch_drop_replacements(&job->run.launch);
@@ -208,18 +220,22 @@ static enum run_result launch_once(struct job *job, bool timed, bool counted)
     return job->run.result;
 }
 
-/* A program may notice an overlay, or a clock that is behind. Such a run changes nothing, so it can be made again. */
+/* A program may notice an overlay, or a clock that is behind. Such a run changes nothing, so it can
+ * be made again. */
 static enum run_result launch_until_settled(struct job *job, bool timed, bool counted)
 {
     if (!profiler_prepare(job->options, job->error)) {
         job->run = (struct run){.result = RUN_FAILED};
- job->last_output = NULL;
+        job->last_output = NULL;
         return RUN_FAILED;
     }
     enum run_result result = launch_once(job, timed, counted);
     const struct outcome *outcome = &job->run.timing.outcome;
-    if (result == RUN_COMPLETE && job->run.guard && !interrupt_signal() && has_failed(job, outcome) && !failure_find_sanitizer(job->recording) && shield_try_plainer(job->shield)) {
-        log_note("On run %d it %s. Trying once more, with the real clock and process ids.", job->runs, outcome_describe(outcome));
+    if (result == RUN_COMPLETE && job->run.guard && !interrupt_signal() &&
+        has_failed(job, outcome) && !failure_find_sanitizer(job->recording) &&
+        shield_try_plainer(job->shield)) {
+        log_note("On run %d it %s. Trying once more, with the real clock and process ids.",
+                 job->runs, outcome_describe(outcome));
         timing_free(&job->run.timing);
         tally_free(&job->recording->tally);
         result = launch_once(job, timed, counted);
@@ -232,16 +248,20 @@ static enum run_result launch_until_settled(struct job *job, bool timed, bool co
 static bool run_once(struct job *job, bool timed, bool counted)
 {
     struct recording *recording = job->recording;
-    
+
     if (job->runs++ && recording->timings.count)
         job->expected_seconds =
             announce_run(job->profiler, counted, recording->timings.items[0].outcome.seconds);
     enum run_result result = launch_until_settled(job, timed, counted);
- if (result == RUN_FAILED && job->runs > 1) fail_later_run(job, STATUS_FAILED, text_format("run %d of %s failed: %s", job->runs, job->options->argv[0], job->error->message));
+    if (result == RUN_FAILED && job->runs > 1)
+        fail_later_run(job, STATUS_FAILED,
+                       text_format("run %d of %s failed: %s", job->runs, job->options->argv[0],
+                                   job->error->message));
     /* One run's times and counts belong together, however it ended. */
     recording->complete =
         result == RUN_COMPLETE && timed && counted && job->profiler->choice.offer.passes == 1;
-    bool ok = result != RUN_FAILED && check_outcome(job, &job->run.timing.outcome, recording->complete);
+    bool ok =
+        result != RUN_FAILED && check_outcome(job, &job->run.timing.outcome, recording->complete);
     if (counted && !timed)
         VEC_PUSH(recording->counted_runs, job->run.timing.outcome);
     /* A repeat that was cut short would spoil the mean of the complete ones. */
@@ -254,8 +274,9 @@ static bool run_once(struct job *job, bool timed, bool counted)
         error_set(job->error, STATUS_FAILED, "they do not see OpenCL kernels.");
         result = RUN_UNCOUNTED;
     }
-    if (ok && job->run.guard) shield_add_warnings(job->shield, job->profile);
- if (ok && result == RUN_UNCOUNTED)
+    if (ok && job->run.guard)
+        shield_add_warnings(job->shield, job->profile);
+    if (ok && result == RUN_UNCOUNTED)
         fall_back(job);
     return ok;
 }
@@ -286,7 +307,8 @@ static bool raise_shield(struct job *job, int only)
     bool translates = backend == &translator_collector;
     if (only <= 0)
         scratch_sweep(NULL);
-    if (job->options->single_run || !backend || (!translates && (!job->input || !system_call_count)))
+    if (job->options->single_run || !backend ||
+        (!translates && (!job->input || !system_call_count)))
         return true;
     job->shield = shield_create(job->options, translates, job->error);
     return job->shield;
@@ -300,7 +322,10 @@ bool profiler_gather(struct profiler *profiler, int only, struct recording *reco
     const char *interval = getenv("ROOFLINE_SAVE_INTERVAL");
     struct job job = {options,
                       profiler,
-                      only == ALL_RUNS && !options->single_run && (choice->backend || options->repeat > 1) ? input_create(true) : NULL,
+                      only == ALL_RUNS && !options->single_run &&
+                              (choice->backend || options->repeat > 1)
+                          ? input_create(true)
+                          : NULL,
                       .recording = recording,
                       .profile = profile,
                       .error = error,
@@ -308,9 +333,8 @@ bool profiler_gather(struct profiler *profiler, int only, struct recording *reco
                       .save_every = SAVE_EVERY_SECONDS};
     if (interval)
         text_parse_duration(interval, &job.save_every);
-    *recording =
-        (struct recording){.no_work = kernel_blank().work,
-                          .program_path = profiler->request.program_path};
+    *recording = (struct recording){.no_work = kernel_blank().work,
+                                    .program_path = profiler->request.program_path};
     profile->exit_status = ABSENT;
     interrupt_install();
     if (only <= 0)
@@ -339,7 +363,8 @@ bool profiler_see_program_out(struct profiler *profiler, struct error *error)
     TEMP_FAILURE_RETRY(waitpid(profiler->still_running, &outcome.wait_status, 0));
     if (options->end_program || interrupt_signal())
         interrupt_kill_descendants();
-    if (options->end_program || !outcome_status(&outcome) || options->allowed_status[outcome_status(&outcome)])
+    if (options->end_program || !outcome_status(&outcome) ||
+        options->allowed_status[outcome_status(&outcome)])
         return true;
     error_set(error, outcome_status(&outcome), "%s %s, after its window", options->argv[0],
               outcome_describe(&outcome));

@@ -31,11 +31,11 @@ void registry_run(struct run *run, const struct collector *backend, void *backen
     while (follower < count && !active[follower].collector->follow)
         follower++;
     bool shielded = ok && run->shield;
- ok = ok && (!shielded || shield_begin_run(run->shield, run, error)) && follower < count &&
+    ok = ok && (!shielded || shield_begin_run(run->shield, run, error)) && follower < count &&
          active[follower].collector->follow(active[follower].state, run, error);
     if (shielded)
- shield_end_run(run->shield, run);
- run->result = ok ? RUN_COMPLETE : RUN_FAILED;
+        shield_end_run(run->shield, run);
+    run->result = ok ? RUN_COMPLETE : RUN_FAILED;
     while (count-- > 0)
         if (active[count].collector->end)
             active[count].collector->end(active[count].state, run, error);

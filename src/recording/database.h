@@ -11,9 +11,9 @@
 #define MAX_RECORDING_BYTES ((size_t)1 << 30)
 
 enum database_kind {
-    DATABASE_NONE,    /* no regular file, or one of another format */
+    DATABASE_NONE,      /* no regular file, or one of another format */
     DATABASE_TOO_SHORT, /* SQLite, cut off before it says whose */
-    DATABASE_FOREIGN, /* SQLite, but not ours */
+    DATABASE_FOREIGN,   /* SQLite, but not ours */
     DATABASE_RECORDING,
 };
 
@@ -31,5 +31,5 @@ bool database_load(const char *path, struct recording *recording, struct error *
 bool database_decode(struct buffer *bytes, const char *path, struct recording *recording,
                      struct error *error);
 /* The same, but for the checksums, which would stop a fuzzer and no one else who means harm. */
-bool database_decode_unchecked(struct buffer *bytes, const char *path,
-                               struct recording *recording, struct error *error);
+bool database_decode_unchecked(struct buffer *bytes, const char *path, struct recording *recording,
+                               struct error *error);

@@ -25,7 +25,8 @@ static enum module_kind kind_of(const char *path)
 /* A file that an earlier run deleted too soon may still be had from a later one. */
 static void hold_open(struct module *module, uint32_t index, const char *host)
 {
-    if (module->kind == MODULE_FILE && module->fd < 0 && index < MAX_HELD_OPEN && file_is_regular(host))
+    if (module->kind == MODULE_FILE && module->fd < 0 && index < MAX_HELD_OPEN &&
+        file_is_regular(host))
         module->fd = open(host, O_RDONLY | O_CLOEXEC);
 }
 
@@ -50,9 +51,9 @@ uint32_t modules_find(struct modules *modules, const char *path, pid_t pid)
     uint64_t key = hash_mix((uintptr_t)module.path) + (uint64_t)module.pid;
     uint32_t index = hashmap_get(&modules->by_name, key);
     if (index != NO_INDEX) {
- hold_open(&modules->list.items[index], index, host);
- return index;
-}
+        hold_open(&modules->list.items[index], index, host);
+        return index;
+    }
     if (modules->list.count >= MAX_MODULES && module.kind != MODULE_SYSTEM)
         return modules_find(modules, UNKNOWN_MODULE, 0);
     hold_open(&module, (uint32_t)modules->list.count, host);
@@ -77,4 +78,3 @@ void modules_free(struct modules *modules)
     VEC_FREE(modules->list);
     hashmap_free(&modules->by_name);
 }
-

@@ -23,4 +23,3 @@ struct device_record {
     int64_t builds, build_nanoseconds;
     bool timed, counted; /* what the run was for; roofline sets these afterwards */
 };
-

@@ -377,8 +377,8 @@ bool database_decode(struct buffer *bytes, const char *path, struct recording *r
     return decode(bytes, path, true, recording, error);
 }
 
-bool database_decode_unchecked(struct buffer *bytes, const char *path,
-                               struct recording *recording, struct error *error)
+bool database_decode_unchecked(struct buffer *bytes, const char *path, struct recording *recording,
+                               struct error *error)
 {
     return decode(bytes, path, false, recording, error);
 }

@@ -6,9 +6,9 @@
 
 struct outcome {
     int wait_status;
-    pid_t still_running;                 /* the program, if its window ended before it did */
+    pid_t still_running; /* the program, if its window ended before it did */
     double started; /* by clock_seconds: the time from which its samples count. It is not saved. */
-    double seconds;                      /* of its window */
+    double seconds; /* of its window */
     double user_seconds, system_seconds; /* NAN for a window */
     int64_t threads;                     /* that it had over its whole run */
 };

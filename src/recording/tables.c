@@ -283,8 +283,8 @@ const struct table recording_tables[TABLE_COUNT] = {
     [TABLE_COUNTS] = {"counts", count_columns, 0, MANY, OWN(tally.sites)},
     [TABLE_COUNTED_SAMPLES] = {"counted_samples", counted_sample_columns, 0, MANY,
                                OWN(evidence.samples), .optional = true},
-    [TABLE_LOOP_COUNTERS] = {"loop_counters", loop_counter_columns, 0, MANY,
-                             OWN(evidence.counters), .optional = true},
+    [TABLE_LOOP_COUNTERS] = {"loop_counters", loop_counter_columns, 0, MANY, OWN(evidence.counters),
+                             .optional = true},
     [TABLE_OPENCL_KERNELS] = {"opencl_kernels", opencl_columns, 0, 1000000, OWN(opencl)},
 };
 

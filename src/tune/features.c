@@ -87,8 +87,8 @@ void features_of(const struct profile *profile, const struct kernel *kernel,
     const struct derived *derived = &kernel->derived;
     double operations = known(work_operations(work));
     for (int level = 0; level < LEVEL_COUNT; level++)
-        features[FEATURE_INTENSITY + level] = clamped_log(
-            operations / (known(work->bytes[level]) + 1), MIN_INTENSITY, MAX_INTENSITY);
+        features[FEATURE_INTENSITY + level] =
+            clamped_log(operations / (known(work->bytes[level]) + 1), MIN_INTENSITY, MAX_INTENSITY);
     features[FEATURE_FOOTPRINT] = clamped_log(footprint_bytes(kernel, device), 14, 28);
     describe_mix(work, features);
     features[FEATURE_STORES] = known(work->bytes_written[LEVEL_L1]) / known(work->bytes[LEVEL_L1]);

@@ -55,7 +55,8 @@ static bool check_parameter(const struct parameter *parameter, const char *origi
                          "%s: \"%s\" cannot name an environment variable. Use letters, digits and "
                          "underscores, and no digit first.",
                          origin, name);
-    if (!values->count || (values->count == 1 && !*values->items[0]) || values->count > MAX_PARAMETER_VALUES)
+    if (!values->count || (values->count == 1 && !*values->items[0]) ||
+        values->count > MAX_PARAMETER_VALUES)
         return BAD_INPUT(error, "%s: %s needs from 1 to %d values, as in %s=16,32,64", origin, name,
                          MAX_PARAMETER_VALUES, name);
     VEC_EACH (value, *values) {

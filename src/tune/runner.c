@@ -52,7 +52,8 @@ bool runner_open(struct runner *runner, struct error *error)
 
 void runner_close(struct runner *runner)
 {
-    if (runner->input) input_destroy(runner->input);
+    if (runner->input)
+        input_destroy(runner->input);
     const int files[] = {runner->nothing, runner->machine};
     ARRAY_EACH (file, files)
         if (*file > 0)

@@ -61,12 +61,17 @@ bool step_run(struct step *step, const string_list *argv, struct error *error)
         **file = file_open_scratch();
     if (step->output < 0 || step->errors < 0 || step->piped < 0)
         return FAIL(error, "cannot make a temporary file: %s. Set TMPDIR.", strerror(errno));
-    struct launch launch = {
-        (char *const *)argv->items, step->input, step->output, step->errors, step->replacements, .prepare = {export_setting, step}};
+    struct launch launch = {(char *const *)argv->items,
+                            step->input,
+                            step->output,
+                            step->errors,
+                            step->replacements,
+                            .prepare = {export_setting, step}};
     struct child child;
     bool forked = launch_fork(&launch, &child, error);
- launch_drop_replacements(&launch);
- if (!forked) return false;
+    launch_drop_replacements(&launch);
+    if (!forked)
+        return false;
     launch_release(&child);
     await(step, &child);
     ARRAY_EACH (file, files)

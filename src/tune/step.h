@@ -8,14 +8,14 @@
 struct step {
     const parameter_list *grid;
     const struct setting *setting;
-    int input;            /* a descriptor, or -1 for our own standard input */
-    
- double limit_seconds; /* may be INFINITY */
+    int input; /* a descriptor, or -1 for our own standard input */
+
+    double limit_seconds; /* may be INFINITY */
     int pipe;             /* that it writes a result to, drained into `piped`; or -1 */
 
     replacement_list replacements; /* for its other descriptors. Running it uses them up. */
 
- struct outcome outcome;
+    struct outcome outcome;
     bool timed_out;
     int output, errors, piped; /* scratch files, at their starts */
 };

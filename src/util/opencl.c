@@ -59,8 +59,8 @@ size_t opencl_devices(const cl_icd_dispatch *cl, cl_device_id devices[OPENCL_MAX
     cl_uint platform_count = 0, count = 0;
     if (cl->clGetPlatformIDs(OPENCL_MAX_DEVICES, platforms, &platform_count))
         return 0;
-    for (cl_uint i = 0;
-         i < platform_count && i < OPENCL_MAX_DEVICES && count < OPENCL_MAX_DEVICES; i++) {
+    for (cl_uint i = 0; i < platform_count && i < OPENCL_MAX_DEVICES && count < OPENCL_MAX_DEVICES;
+         i++) {
         cl_uint room = OPENCL_MAX_DEVICES - count, found = 0;
         if (!cl->clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, room, devices + count, &found))
             count += found < room ? found : room;

@@ -12,7 +12,7 @@ struct surrogate {
     const int *settings[SURROGATE_MAX_POINTS];
     double scores[SURROGATE_MAX_POINTS];
 
-    double weight[SEARCH_MAX_AXES];                             /* how much each axis matters */
+    double weight[SEARCH_MAX_AXES];                            /* how much each axis matters */
     double factor[SURROGATE_MAX_POINTS][SURROGATE_MAX_POINTS]; /* the covariance's Cholesky */
     double whitened[SURROGATE_MAX_POINTS];
     double top_score;

@@ -4,8 +4,8 @@
 
 #include "formats/quantity.h"
 #include "model/names.h"
-#include "tune/view.h"
 #include "tune/output.h"
+#include "tune/view.h"
 #include "util/text.h"
 
 #include <string.h>

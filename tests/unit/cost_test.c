@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "assemble.h"
 #include "arch/x86_64/cost.h"
+#include "assemble.h"
 
 static struct cost cost_of(struct assembled code)
 {

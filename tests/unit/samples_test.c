@@ -12,7 +12,8 @@ static size_t span(uint32_t at_once, uint32_t cpus, uint32_t turn)
     for (uint32_t i = 0; i < COUNT; i++) {
         uint32_t generation = i / turn;
         samples[i] = (struct sample){.thread = generation * at_once + i % at_once,
-                                     .cpu = (generation + i % at_once) % cpus, .seconds = (float)i};
+                                     .cpu = (generation + i % at_once) % cpus,
+                                     .seconds = (float)i};
     }
     return samples_span(samples, COUNT);
 }
@@ -40,8 +41,9 @@ static struct samples short_threads(uint32_t at_once)
     struct samples samples = {0};
     for (uint32_t team = 0; team < 4000; team++)
         for (uint32_t i = 0; i < at_once; i++)
-            samples_add_stretch(&samples, (struct sample){.thread = team * at_once + i, .cpu = (team + i) % 8},
-                                team / (double)SAMPLE_HZ, (team + 0.3) / SAMPLE_HZ);
+            samples_add_stretch(
+                &samples, (struct sample){.thread = team * at_once + i, .cpu = (team + i) % 8},
+                team / (double)SAMPLE_HZ, (team + 0.3) / SAMPLE_HZ);
     samples_sort(&samples);
     return samples;
 }

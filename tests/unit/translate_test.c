@@ -1,8 +1,8 @@
 /* Translation as a pure function, at a made-up address, read back through Zydis. */
 #include "unit.h"
 
-#include "assemble.h"
 #include "arch/x86_64/translate.h"
+#include "assemble.h"
 #include "util/text.h"
 
 #include <string.h>

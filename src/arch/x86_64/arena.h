@@ -38,7 +38,8 @@ struct thread_area {
     uint64_t trace_taken;               /* the offset up to which the trace has been replayed */
     uint64_t own_region, leader_region; /* addresses of the markers' `current`, or of `no_region` */
     uint64_t no_region;
-    char call_buffer[9216]; /* for arguments that are passed to the kernel in place of the program's */
+    char call_buffer[9216]; /* for arguments that are passed to the kernel in place of the program's
+                             */
     uint64_t counters[];
 };
 

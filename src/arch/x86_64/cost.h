@@ -38,7 +38,8 @@ static inline bool instruction_spins(const struct instruction *instruction)
 
 static inline bool instruction_reads_clock(const struct instruction *instruction)
 {
-    return instruction->info.mnemonic == ZYDIS_MNEMONIC_RDTSC || instruction->info.mnemonic == ZYDIS_MNEMONIC_RDTSCP;
+    return instruction->info.mnemonic == ZYDIS_MNEMONIC_RDTSC ||
+           instruction->info.mnemonic == ZYDIS_MNEMONIC_RDTSCP;
 }
 
 /* Where the number of units comes from, for costs that are known only at run time. */

@@ -38,7 +38,7 @@ static void copy_region(struct code *code, int32_t pointer_field, struct address
 }
 
 void trace_record_begin(struct writer *writer, const struct decoded_block *block,
-                    const struct record_plan *plan, struct tracing tracing, uint32_t number)
+                        const struct record_plan *plan, struct tracing tracing, uint32_t number)
 {
     trap_if_full(writer, block);
     writer_spill(writer, plan->pointer);
@@ -48,7 +48,8 @@ void trace_record_begin(struct writer *writer, const struct decoded_block *block
         return;
     writer_spill(writer, RAX);
     copy_region(&writer->code, AREA_FIELD(own_region), trace_record_word(plan, WORD_OWN_REGION));
-    copy_region(&writer->code, AREA_FIELD(leader_region), trace_record_word(plan, WORD_LEADER_REGION));
+    copy_region(&writer->code, AREA_FIELD(leader_region),
+                trace_record_word(plan, WORD_LEADER_REGION));
     writer_restore(writer, RAX);
 }
 

@@ -8,7 +8,7 @@
 
 #define MAX_TITLE_LINES 100000 /* a profiled program's output can come first */
 #define MAX_HEADER_BREAKS 8    /* line breaks inside the quoted cells of a header */
-#define LOOK_AHEAD_LINES 8      /* for a better header than a title that resembles one */
+#define LOOK_AHEAD_LINES 8     /* for a better header than a title that resembles one */
 
 struct cursor {
     const char *at;

@@ -84,8 +84,9 @@ static bool prepare(struct bench *bench)
         return false;
     bench->launch.amount =
         (double)bench->items * rounds * STEPS * values[WIDTH] * (2 * values[CHAINS] + bench->adds);
-    return device_runner_verify(runner, &bench->launch, bench->sums,
-                      expected_sum(bench, values[WIDTH] * (values[CHAINS] + bench->adds), rounds));
+    return device_runner_verify(
+        runner, &bench->launch, bench->sums,
+        expected_sum(bench, values[WIDTH] * (values[CHAINS] + bench->adds), rounds));
 }
 
 static struct rate rate_of(struct bench *bench, int windows)
@@ -117,7 +118,8 @@ static bool find_settings(struct bench *bench)
         [GROUP] = runner->is_cpu ? DEVICE_RUNNER_AXIS(cpu_groups) : DEVICE_RUNNER_AXIS(gpu_groups),
         [FORM] = DEVICE_RUNNER_AXIS(form_numbers),
     };
-    return device_runner_search(axes, AXES, runner->is_cpu ? 6 : 16, try_setting, bench, bench->values);
+    return device_runner_search(axes, AXES, runner->is_cpu ? 6 : 16, try_setting, bench,
+                                bench->values);
 }
 
 /* Some cores add in pipes of their own, beside those that multiply. */
@@ -143,13 +145,15 @@ static double latency_seconds(struct bench bench)
     return 2 / (rate_of(&bench, 3).best * GIGA);
 }
 
-bool test_compute(struct device_runner *runner, const struct test_request *request, struct findings *findings)
+bool test_compute(struct device_runner *runner, const struct test_request *request,
+                  struct findings *findings)
 {
     static const char *const isas[] = {
         [1] = "scalar", [2] = "vec2", [4] = "vec4", [8] = "vec8", [16] = "vec16"};
     char extensions[16384];
     uint32_t start[MAX_VALUES];
-    opencl_device_text(runner->cl, runner->device, CL_DEVICE_EXTENSIONS, extensions, sizeof extensions);
+    opencl_device_text(runner->cl, runner->device, CL_DEVICE_EXTENSIONS, extensions,
+                       sizeof extensions);
     if (!strstr(extensions, reals[request->precision].extension))
         return true;
     for (uint32_t i = 0; i < MAX_VALUES; i++)
@@ -157,9 +161,10 @@ bool test_compute(struct device_runner *runner, const struct test_request *reque
     /* Whole waves for every compute unit of a GPU; enough groups to balance a CPU's threads. */
     struct bench bench = {runner, request->precision,
                           .items = runner->units * (runner->is_cpu ? 2048 : 8192)};
-    if (!(bench.sums = device_runner_buffer(runner, bench.items * sizeof(uint32_t), CL_MEM_WRITE_ONLY, NULL)) ||
-        !(bench.start =
-              device_runner_buffer(runner, sizeof start, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, start)) ||
+    if (!(bench.sums = device_runner_buffer(runner, bench.items * sizeof(uint32_t),
+                                            CL_MEM_WRITE_ONLY, NULL)) ||
+        !(bench.start = device_runner_buffer(runner, sizeof start,
+                                             CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, start)) ||
         !find_settings(&bench))
         return false;
     const int *values = bench.values;

@@ -39,16 +39,19 @@ bool device_runner_open(struct device_runner *runner, size_t number, struct erro
     runner->context = runner->cl->clCreateContext(NULL, 1, &runner->device, NULL, NULL, &status);
     if (!status)
         runner->queue = runner->cl->clCreateCommandQueue(runner->context, runner->device,
-                                                   CL_QUEUE_PROFILING_ENABLE, &status);
+                                                         CL_QUEUE_PROFILING_ENABLE, &status);
     return device_runner_check(runner, status, "opening the device");
 }
 
-cl_mem device_runner_buffer(const struct device_runner *runner, size_t bytes, cl_mem_flags flags, void *content)
+cl_mem device_runner_buffer(const struct device_runner *runner, size_t bytes, cl_mem_flags flags,
+                            void *content)
 {
     cl_int status;
     cl_mem buffer = runner->cl->clCreateBuffer(runner->context, flags, bytes, content, &status);
-    return device_runner_check(runner, status, text_format("allocating %s", text_bytes((double)bytes))) ? buffer
-                                                                                           : NULL;
+    return device_runner_check(runner, status,
+                               text_format("allocating %s", text_bytes((double)bytes)))
+               ? buffer
+               : NULL;
 }
 
 static cl_program build(struct device_runner *runner, const char *source, const char *options)
@@ -58,18 +61,19 @@ static cl_program build(struct device_runner *runner, const char *source, const 
     VEC_EACH (built, runner->programs)
         if (text_equal(built->options, options))
             return built->program;
-    cl_program program =
-        runner->cl->clCreateProgramWithSource(runner->context, COUNT_OF(parts), parts, NULL, &status);
+    cl_program program = runner->cl->clCreateProgramWithSource(runner->context, COUNT_OF(parts),
+                                                               parts, NULL, &status);
     if (!status)
-        status = runner->cl->clBuildProgram(program, 1, &runner->device, text_format("-w %s", options),
-                                         NULL, NULL);
+        status = runner->cl->clBuildProgram(program, 1, &runner->device,
+                                            text_format("-w %s", options), NULL, NULL);
     if (!device_runner_check(runner, status, "compiling"))
         return NULL;
     VEC_PUSH(runner->programs, (struct device_runner_program){options, program});
     return program;
 }
 
-cl_kernel device_runner_kernel(struct device_runner *runner, const char *source, const char *options, const char *name)
+cl_kernel device_runner_kernel(struct device_runner *runner, const char *source,
+                               const char *options, const char *name)
 {
     cl_int status;
     cl_program program = build(runner, source, options);
@@ -81,7 +85,8 @@ cl_kernel device_runner_kernel(struct device_runner *runner, const char *source,
 
 double device_runner_event_seconds(const struct device_runner *runner, cl_event event)
 {
-    bool done = device_runner_check(runner, runner->cl->clWaitForEvents(1, &event), "running a command");
+    bool done =
+        device_runner_check(runner, runner->cl->clWaitForEvents(1, &event), "running a command");
     int64_t nanoseconds = done ? opencl_event_nanoseconds(runner->cl, event) : -1;
     runner->cl->clReleaseEvent(event);
     if (done && nanoseconds < 0)
@@ -89,21 +94,24 @@ double device_runner_event_seconds(const struct device_runner *runner, cl_event 
     return nanoseconds < 0 ? NAN : (double)nanoseconds / GIGA;
 }
 
-double device_runner_launch_seconds(const struct device_runner *runner, struct device_runner_launch *launch)
+double device_runner_launch_seconds(const struct device_runner *runner,
+                                    struct device_runner_launch *launch)
 {
     cl_event event;
     size_t items = launch->groups * launch->group_size;
     launch->count++;
     if (!device_runner_check(runner,
-                   runner->cl->clEnqueueNDRangeKernel(runner->queue, launch->kernel, 1, NULL, &items,
-                                                   &launch->group_size, 0, NULL, &event),
-                   "launching a kernel"))
+                             runner->cl->clEnqueueNDRangeKernel(runner->queue, launch->kernel, 1,
+                                                                NULL, &items, &launch->group_size,
+                                                                0, NULL, &event),
+                             "launching a kernel"))
         return NAN;
     return device_runner_event_seconds(runner, event);
 }
 
 /* G per second over launches that together take a window's time or more. */
-static double device_runner_window(const struct device_runner *runner, struct device_runner_launch *launch)
+static double device_runner_window(const struct device_runner *runner,
+                                   struct device_runner_launch *launch)
 {
     double seconds = 0;
     int launches = 0;
@@ -114,7 +122,8 @@ static double device_runner_window(const struct device_runner *runner, struct de
     return seconds > 0 ? launches * launch->amount / seconds / GIGA : NAN;
 }
 
-struct rate device_runner_rate(const struct device_runner *runner, struct device_runner_launch *launch, int windows)
+struct rate device_runner_rate(const struct device_runner *runner,
+                               struct device_runner_launch *launch, int windows)
 {
     double rates[MAX_WINDOWS];
     size_t count = (size_t)MIN(windows, MAX_WINDOWS);
@@ -125,8 +134,9 @@ struct rate device_runner_rate(const struct device_runner *runner, struct device
 }
 
 /* It grows from a tiny launch in bounded steps, so that none comes near a display's watchdog. */
-bool device_runner_calibrate(const struct device_runner *runner, struct device_runner_launch *launch, cl_uint argument,
-                   cl_uint *rounds, cl_uint most)
+bool device_runner_calibrate(const struct device_runner *runner,
+                             struct device_runner_launch *launch, cl_uint argument, cl_uint *rounds,
+                             cl_uint most)
 {
     for (;;) {
         runner->cl->clSetKernelArg(launch->kernel, argument, sizeof *rounds, rounds);
@@ -137,13 +147,13 @@ bool device_runner_calibrate(const struct device_runner *runner, struct device_r
     }
 }
 
-bool device_runner_verify(const struct device_runner *runner, const struct device_runner_launch *launch, cl_mem sums,
-                uint32_t expected)
+bool device_runner_verify(const struct device_runner *runner,
+                          const struct device_runner_launch *launch, cl_mem sums, uint32_t expected)
 {
     size_t items = launch->groups * launch->group_size;
     uint32_t *parts = alloc_zeroed(items, sizeof *parts), sum = 0;
     cl_int status = runner->cl->clEnqueueReadBuffer(runner->queue, sums, CL_TRUE, 0,
-                                                 items * sizeof *parts, parts, 0, NULL, NULL);
+                                                    items * sizeof *parts, parts, 0, NULL, NULL);
     for (size_t i = 0; i < items; i++)
         sum += parts[i];
     free(parts);
@@ -151,14 +161,15 @@ bool device_runner_verify(const struct device_runner *runner, const struct devic
            (sum == expected || FAIL(runner->error, "the device computed a wrong result"));
 }
 
-static void set_values(const struct device_runner_axis *axes, size_t count, const int *setting, int *values)
+static void set_values(const struct device_runner_axis *axes, size_t count, const int *setting,
+                       int *values)
 {
     for (size_t i = 0; i < count; i++)
         values[i] = axes[i].values[setting[i]];
 }
 
 bool device_runner_search(const struct device_runner_axis *axes, size_t count, int trials,
-                double (*rate)(void *context), void *context, int *values)
+                          double (*rate)(void *context), void *context, int *values)
 {
     int sizes[DEVICE_RUNNER_MAX_AXES], setting[DEVICE_RUNNER_MAX_AXES];
     double deadline = clock_seconds() + SEARCH_SECONDS;

@@ -22,11 +22,14 @@ static double copy_seconds(const struct link *link, void *host, bool to_device)
 {
     const struct device_runner *runner = link->runner;
     cl_event event;
-    cl_int status = to_device ? runner->cl->clEnqueueWriteBuffer(runner->queue, link->buffer, CL_TRUE, 0,
-                                                              link->bytes, host, 0, NULL, &event)
-                              : runner->cl->clEnqueueReadBuffer(runner->queue, link->buffer, CL_TRUE, 0,
-                                                             link->bytes, host, 0, NULL, &event);
-    return device_runner_check(runner, status, "copying") ? device_runner_event_seconds(runner, event) : NAN;
+    cl_int status = to_device
+                        ? runner->cl->clEnqueueWriteBuffer(runner->queue, link->buffer, CL_TRUE, 0,
+                                                           link->bytes, host, 0, NULL, &event)
+                        : runner->cl->clEnqueueReadBuffer(runner->queue, link->buffer, CL_TRUE, 0,
+                                                          link->bytes, host, 0, NULL, &event);
+    return device_runner_check(runner, status, "copying")
+               ? device_runner_event_seconds(runner, event)
+               : NAN;
 }
 
 static bool record_copies(const struct link *link, void *host, bool to_device, const char *pattern,
@@ -34,7 +37,8 @@ static bool record_copies(const struct link *link, void *host, bool to_device, c
 {
     double rates[WINDOWS], warm_up = copy_seconds(link, host, to_device);
     if (!(warm_up > 0))
-        return isnan(warm_up) ? false : FAIL(link->runner->error, "the device's timer stands still");
+        return isnan(warm_up) ? false
+                              : FAIL(link->runner->error, "the device's timer stands still");
     ARRAY_EACH (rate, rates) {
         double seconds = 0, bytes = 0;
         for (; seconds < WINDOW_SECONDS; bytes += (double)link->bytes)
@@ -67,7 +71,8 @@ static bool record_both_ways(const struct link *link, uint64_t *host, const char
     return true;
 }
 
-bool test_host_link(struct device_runner *runner, const struct test_request *request, struct findings *findings)
+bool test_host_link(struct device_runner *runner, const struct test_request *request,
+                    struct findings *findings)
 {
     size_t room = (size_t)fmin(LINK_BYTES, request->host->limits.memory_bytes / 6);
     struct link link = {runner, .bytes = test_buffer_bytes(runner, request, room, 3)};
@@ -82,18 +87,20 @@ bool test_host_link(struct device_runner *runner, const struct test_request *req
         record_both_ways(&link, pageable, "to-device pageable", "from-device pageable", findings);
     free(pageable);
     /* Drivers pin the memory that they allocate for the host to map. */
-    cl_mem staging = ok ? device_runner_buffer(runner, link.bytes, CL_MEM_ALLOC_HOST_PTR, NULL) : NULL;
+    cl_mem staging =
+        ok ? device_runner_buffer(runner, link.bytes, CL_MEM_ALLOC_HOST_PTR, NULL) : NULL;
     if (!staging)
         return false;
     uint64_t *pinned =
-        runner->cl->clEnqueueMapBuffer(runner->queue, staging, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                                    link.bytes, 0, NULL, NULL, &status);
+        runner->cl->clEnqueueMapBuffer(runner->queue, staging, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                                       0, link.bytes, 0, NULL, NULL, &status);
     return device_runner_check(runner, status, "mapping pinned memory") &&
            record_both_ways(&link, pinned, "to-device pinned", "from-device pinned", findings);
 }
 
 /* This is what the host waits, so the host's clock takes it. */
-bool test_launch(struct device_runner *runner, const struct test_request *request, struct findings *findings)
+bool test_launch(struct device_runner *runner, const struct test_request *request,
+                 struct findings *findings)
 {
     struct walk walk;
     double seconds[LAUNCHES];

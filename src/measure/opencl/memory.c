@@ -7,8 +7,8 @@
 #define FIRST_SWEEP_BYTES ((size_t)16 << 10)
 
 /* Far beyond the caches, as far as the device has room. A GPU's driver may report only its L1. */
-static size_t bytes_beyond_caches(const struct device_runner *runner, const struct test_request *request,
-                                  int count)
+static size_t bytes_beyond_caches(const struct device_runner *runner,
+                                  const struct test_request *request, int count)
 {
     size_t cache = device_runner_property(runner, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
     size_t wanted = runner->is_cpu ? MAX(512 * MIB, cache * MAX(runner->units, 16)) : 2048 * MIB;
@@ -18,8 +18,9 @@ static size_t bytes_beyond_caches(const struct device_runner *runner, const stru
 static double try_global(void *context)
 {
     struct walk *walk = context;
-    return walk_once(walk, "load", walk->bytes, 1) ? device_runner_rate(walk->runner, &walk->launch, 2).best
-                                                   : NAN;
+    return walk_once(walk, "load", walk->bytes, 1)
+               ? device_runner_rate(walk->runner, &walk->launch, 2).best
+               : NAN;
 }
 
 static bool record_global(struct walk *walk, const char *pattern, size_t stream_bytes, int read,
@@ -55,7 +56,9 @@ bool test_global_memory(struct device_runner *runner, const struct test_request 
 
 static double rate_of_loads(struct walk *walk, const char *kernel, size_t bytes)
 {
-    return walk_repeatedly(walk, kernel, bytes) ? device_runner_rate(walk->runner, &walk->launch, 2).best : NAN;
+    return walk_repeatedly(walk, kernel, bytes)
+               ? device_runner_rate(walk->runner, &walk->launch, 2).best
+               : NAN;
 }
 
 static double try_nearest_cache(void *walk)
@@ -69,17 +72,20 @@ static void cache_sizes_of_host(const struct topology *host, struct cache_size *
     for (int level = 0; level < CACHE_LEVELS; level++) {
         int64_t size = host->kinds.items[0].caches[level].size_bytes,
                 inner = level ? sizes[level - 1].usable_bytes : 0;
-        sizes[level] =
-            (struct cache_size){size, size > 0 ? MIN(size / 2, inner > 0 ? 8 * inner : size) : ABSENT};
+        sizes[level] = (struct cache_size){
+            size, size > 0 ? MIN(size / 2, inner > 0 ? 8 * inner : size) : ABSENT};
     }
 }
 
-bool test_caches(struct device_runner *runner, const struct test_request *request, struct findings *findings)
+bool test_caches(struct device_runner *runner, const struct test_request *request,
+                 struct findings *findings)
 {
     struct walk walk;
     struct cache_size sizes[CACHE_LEVELS];
-    bool sizes_known = runner->is_cpu && request->host->kinds.items[0].caches[LEVEL_L1].size_bytes > 0;
-    if (!walk_open(&walk, runner, MIN(bytes_beyond_caches(runner, request, 1), 1024 * MIB), false) ||
+    bool sizes_known =
+        runner->is_cpu && request->host->kinds.items[0].caches[LEVEL_L1].size_bytes > 0;
+    if (!walk_open(&walk, runner, MIN(bytes_beyond_caches(runner, request, 1), 1024 * MIB),
+                   false) ||
         !walk_search(&walk, try_nearest_cache, runner->is_cpu ? 3 : 8))
         return false;
     for (size_t bytes = FIRST_SWEEP_BYTES; bytes <= walk.bytes; bytes *= sizes_known ? 4 : 2) {

@@ -31,5 +31,5 @@ device_test test_compute, test_global_memory, test_caches, test_local_memory, te
     test_launch;
 
 /* The largest power of two that one of `count` buffers may have, up to `wanted`. */
-size_t test_buffer_bytes(const struct device_runner *runner, const struct test_request *request, size_t wanted,
-                         int count);
+size_t test_buffer_bytes(const struct device_runner *runner, const struct test_request *request,
+                         size_t wanted, int count);

@@ -24,14 +24,15 @@ static size_t power_of_two_within(double most)
     return (size_t)1 << (int)log2(fmax(most, 1));
 }
 
-size_t test_buffer_bytes(const struct device_runner *runner, const struct test_request *request, size_t wanted,
-                         int count)
+size_t test_buffer_bytes(const struct device_runner *runner, const struct test_request *request,
+                         size_t wanted, int count)
 {
     double memory = (double)device_runner_property(runner, CL_DEVICE_GLOBAL_MEM_SIZE);
     if (runner->is_cpu || device_runner_property(runner, CL_DEVICE_HOST_UNIFIED_MEMORY))
         memory = fmin(memory, request->host->limits.memory_bytes);
-    return power_of_two_within(fmin(fmin((double)wanted, memory / 2 / count),
-                                    (double)device_runner_property(runner, CL_DEVICE_MAX_MEM_ALLOC_SIZE)));
+    return power_of_two_within(
+        fmin(fmin((double)wanted, memory / 2 / count),
+             (double)device_runner_property(runner, CL_DEVICE_MAX_MEM_ALLOC_SIZE)));
 }
 
 static size_t vector_bytes(const struct walk *walk)
@@ -68,7 +69,8 @@ static bool set_up(struct walk *walk, const char *name, size_t stream_bytes, siz
         return false;
     size_t groups =
         MIN(runner->units * (size_t)walk->values[WALK_GROUPS_A_UNIT], MAX_ITEMS / group_size(walk));
-    walk->launch = (struct device_runner_launch){kernel, MIN(groups, most_groups), group_size(walk)};
+    walk->launch =
+        (struct device_runner_launch){kernel, MIN(groups, most_groups), group_size(walk)};
     runner->cl->clSetKernelArg(kernel, 0, sizeof(cl_mem), &walk->sums);
     runner->cl->clSetKernelArg(kernel, 1, sizeof(cl_mem), &walk->a);
     runner->cl->clSetKernelArg(kernel, 2, sizeof(cl_mem), walk->b ? &walk->b : &walk->a);
@@ -113,8 +115,8 @@ bool walk_repeatedly(struct walk *walk, const char *kernel, size_t bytes)
     size_t walked = walk->launch.groups * blocks * block_bytes(walk);
     walk->launch.amount = (double)walked;
     return device_runner_verify(walk->runner, &walk->launch, walk->sums,
-                      (uint32_t)(walked / bytes) * walk_sum(walk, bytes) +
-                          walk_sum(walk, walked % bytes));
+                                (uint32_t)(walked / bytes) * walk_sum(walk, bytes) +
+                                    walk_sum(walk, walked % bytes));
 }
 
 bool walk_verify(struct walk *walk, cl_mem buffer, size_t bytes, uint32_t expected)
@@ -127,9 +129,12 @@ bool walk_verify(struct walk *walk, cl_mem buffer, size_t bytes, uint32_t expect
 
 static void axes_of(const struct device_runner *runner, struct device_runner_axis *axes)
 {
-    axes[WALK_WIDTH] = runner->is_cpu ? DEVICE_RUNNER_AXIS(cpu_widths) : DEVICE_RUNNER_AXIS(gpu_widths);
-    axes[WALK_GROUP] = runner->is_cpu ? DEVICE_RUNNER_AXIS(cpu_groups) : DEVICE_RUNNER_AXIS(gpu_groups);
-    axes[WALK_GROUPS_A_UNIT] = runner->is_cpu ? DEVICE_RUNNER_AXIS(cpu_counts) : DEVICE_RUNNER_AXIS(gpu_counts);
+    axes[WALK_WIDTH] =
+        runner->is_cpu ? DEVICE_RUNNER_AXIS(cpu_widths) : DEVICE_RUNNER_AXIS(gpu_widths);
+    axes[WALK_GROUP] =
+        runner->is_cpu ? DEVICE_RUNNER_AXIS(cpu_groups) : DEVICE_RUNNER_AXIS(gpu_groups);
+    axes[WALK_GROUPS_A_UNIT] =
+        runner->is_cpu ? DEVICE_RUNNER_AXIS(cpu_counts) : DEVICE_RUNNER_AXIS(gpu_counts);
 }
 
 bool walk_open(struct walk *walk, struct device_runner *runner, size_t bytes, bool second)
@@ -142,7 +147,8 @@ bool walk_open(struct walk *walk, struct device_runner *runner, size_t bytes, bo
     for (int power = 2; (size_t)1 << power <= bytes; power++)
         walk->prefix_sums[power] = walk->prefix_sums[power - 1] +
                                    sum_of_words((size_t)1 << (power - 1), (size_t)1 << power);
-    return (walk->sums = device_runner_buffer(runner, MAX_ITEMS * sizeof(uint32_t), CL_MEM_WRITE_ONLY, NULL)) &&
+    return (walk->sums = device_runner_buffer(runner, MAX_ITEMS * sizeof(uint32_t),
+                                              CL_MEM_WRITE_ONLY, NULL)) &&
            (walk->a = device_runner_buffer(runner, bytes, CL_MEM_READ_WRITE, NULL)) &&
            (!second || (walk->b = device_runner_buffer(runner, bytes, CL_MEM_READ_WRITE, NULL))) &&
            walk_once(walk, "store", bytes, 1);

@@ -107,7 +107,7 @@ bool job_join(struct profiler *profiler, const struct rank *rank, const char *pa
         warnings_add(&profile->warnings, WARNING_RANKS_UNFINISHED,
                      "Only %zu of %d ranks had finished.", finished, rank->count);
     node_remove_all(folder);
- return *merged;
+    return *merged;
 }
 
 static bool launch_ranks(string_list command, const struct profiler_options *options,
@@ -124,11 +124,12 @@ static bool launch_ranks(string_list command, const struct profiler_options *opt
         VEC_PUSH(argv, *word);
     VEC_PUSH(argv, NULL);
     struct launch launch = {(char *const *)argv.items, -1, -1, .errors = -1};
-    bool ok = profiler_prepare(options, error) && input_begin_run(input, &launch.replacements, error);
+    bool ok =
+        profiler_prepare(options, error) && input_begin_run(input, &launch.replacements, error);
     shield_announce_launch(folder);
     ok = ok && launch_run(&launch, outcome, error);
     launch_drop_replacements(&launch);
- input_end_run(input);
+    input_end_run(input);
     VEC_FREE(argv);
     return ok;
 }
@@ -170,10 +171,12 @@ bool job_drive(const char *launcher, char *const *own_options,
 {
     char self[PATH_MAX];
     struct scratch scratch;
- if (!realpath("/proc/self/exe", self)) return FAIL(error, "cannot find roofline's own file: %s", strerror(errno));
- scratch_sweep(parent);
- if (!scratch_create(&scratch, parent, error)) return false;
- const char *folder = scratch.path;
+    if (!realpath("/proc/self/exe", self))
+        return FAIL(error, "cannot find roofline's own file: %s", strerror(errno));
+    scratch_sweep(parent);
+    if (!scratch_create(&scratch, parent, error))
+        return false;
+    const char *folder = scratch.path;
     const char *const start[] = {"sh", "-c", text_format("exec %s \"$@\"", launcher),
                                  "sh", self, "profile"};
     string_list command = {0};

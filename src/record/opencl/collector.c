@@ -63,7 +63,8 @@ static void release(void *footprint)
     footprint_destroy(footprint);
 }
 
-static const struct access_observer observer = {LAUNCH_REQUEST, answer_layer, touch, is_kernel_code, release};
+static const struct access_observer observer = {LAUNCH_REQUEST, answer_layer, touch, is_kernel_code,
+                                                release};
 
 /* On a machine with no driver, the program's environment is left as it is. */
 static bool has_drivers(void)
@@ -75,33 +76,38 @@ static bool has_drivers(void)
            getenv("OPENCL_VENDOR_PATH") || getenv("CONDA_PREFIX");
 }
 
-/* PoCL keeps its compiled kernels here. Its compiler is no part of the profile, and translated it takes minutes. */
+/* PoCL keeps its compiled kernels here. Its compiler is no part of the profile, and translated it
+ * takes minutes. */
 static const char *compiler_cache(void)
 {
     char real[PATH_MAX];
-    const char *chosen = getenv("POCL_CACHE_DIR"), *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    const char *chosen = getenv("POCL_CACHE_DIR"), *caches = getenv("XDG_CACHE_HOME"),
+               *home = getenv("HOME");
     const char *base = chosen ? chosen : caches ? caches : home ? home : "/tmp";
-    return text_format("%s%s", realpath(base, real) ? real : base, chosen ? "" : caches || !home ? "/pocl" : "/.cache/pocl");
+    return text_format("%s%s", realpath(base, real) ? real : base,
+                       chosen            ? ""
+                       : caches || !home ? "/pocl"
+                                         : "/.cache/pocl");
 }
 
 static bool begin(void **state, struct run *run, struct error *error)
 {
- struct launch *launch = &run->launch;
- (void)error;
- if (!LAYER_BYTES || !has_drivers())
- return true;
- struct watch *watch = *state = alloc_zeroed(1, sizeof *watch);
+    struct launch *launch = &run->launch;
+    (void)error;
+    if (!LAYER_BYTES || !has_drivers())
+        return true;
+    struct watch *watch = *state = alloc_zeroed(1, sizeof *watch);
     watch->layer_fd = file_in_memory(PROFILER_FILE_NAME, layer_image, LAYER_BYTES);
     watch->channel =
         file_share_memory("roofline-opencl", sizeof *watch->channel, &watch->channel_fd);
     /* As under `ulimit -f`. Most programs need no layer, and the others get a warning. */
     if (watch->layer_fd < 0 || !watch->channel)
- return true;
+        return true;
     watch->channel->cpu_fallback = run->translated && !run->timed;
     watch->channel->traces = run->traced;
     watch->channel->reserved = 1;
     /* Without a window there is no start: a second run's clock is that of the first. */
- watch->channel->from = launch->start_after > 0 ? clock_seconds() + launch->start_after : 0;
+    watch->channel->from = launch->start_after > 0 ? clock_seconds() + launch->start_after : 0;
     watch->channel->until =
         launch->duration > 0 ? clock_seconds() + launch->start_after + launch->duration : INFINITY;
     /* The last layer of the list is the one nearest to the program. */
@@ -110,14 +116,14 @@ static bool begin(void **state, struct run *run, struct error *error)
                         text_format("%s%s%s", others ? others : "", others && *others ? ":" : "",
                                     launch_path_to(watch->layer_fd)));
     launch_set_variable(launch, LAYER_VARIABLE, launch_path_to(watch->channel_fd));
- run->observer = &observer;
- run->warm_cache = compiler_cache();
- return true;
+    run->observer = &observer;
+    run->warm_cache = compiler_cache();
+    return true;
 }
 
 static void take_records(const struct watch *watch, const struct run *run)
 {
- struct recording *recording = run->recording;
+    struct recording *recording = run->recording;
     const struct layer_channel *channel = watch->channel;
     recording->opencl_overflowed |= channel->full;
     for (size_t i = 0; i < MIN(channel->reserved, MAX_DEVICE_KERNELS); i++) {
@@ -135,10 +141,12 @@ static void take_records(const struct watch *watch, const struct run *run)
 
 static void end(void *state, struct run *run, struct error *error)
 {
- struct watch *watch = state;
- (void)error;
- if (!watch) return;
- if (watch->channel && watch->channel->loaded && run->result != RUN_FAILED) take_records(watch, run);
+    struct watch *watch = state;
+    (void)error;
+    if (!watch)
+        return;
+    if (watch->channel && watch->channel->loaded && run->result != RUN_FAILED)
+        take_records(watch, run);
     if (watch->channel)
         munmap(watch->channel, sizeof *watch->channel);
     /* A program that outlives its window may still load the layer. */
@@ -146,7 +154,7 @@ static void end(void *state, struct run *run, struct error *error)
         close(watch->layer_fd);
     if (watch->channel_fd >= 0)
         close(watch->channel_fd);
- free(watch);
+    free(watch);
 }
 
 const struct collector opencl_collector = {"opencl", .begin = begin, .end = end};

@@ -27,4 +27,3 @@ const char *kernel_code_name(struct modules *modules, uint32_t index)
     image_close(image);
     return module->device_kernel;
 }
-

@@ -21,9 +21,9 @@ struct markers {
     int fd;
     struct hashmap record_by_tid;
     uint32_t records_seen;
- /* The time to take off, by `current`. Only `discount` touches these during the run. */
- number_list discounts;
- struct hashmap discount_index;
+    /* The time to take off, by `current`. Only `discount` touches these during the run. */
+    number_list discounts;
+    struct hashmap discount_index;
 };
 
 /* The program can write anything here, so every number is brought into range. */
@@ -60,7 +60,8 @@ static uint32_t path_under(struct markers *markers, uint32_t base,
 {
     if (!node)
         return base;
-    return regions_path(markers->regions, path_under(markers, base, record, parent_of(record, node)),
+    return regions_path(markers->regions,
+                        path_under(markers, base, record, parent_of(record, node)),
                         name_of(&record->node[node]), record->tid != record->pid);
 }
 
@@ -79,7 +80,7 @@ static bool still_holds(const struct markers *markers, struct region_origin orig
 
 static uint32_t resolve(void *context, uint32_t own, uint32_t leader, struct region_origin origin)
 {
- struct markers *markers = context;
+    struct markers *markers = context;
     bool held = still_holds(markers, origin);
     if (!own && leader &&
         (!held || record_in(markers, origin.current) == record_in(markers, leader)))
@@ -100,16 +101,17 @@ static uint32_t current_of(struct markers *markers, pid_t tid)
 
 static uint32_t of_thread(void *markers, pid_t pid, pid_t tid)
 {
- return resolve(markers, current_of(markers, tid), current_of(markers, pid), (struct region_origin){0});
+    return resolve(markers, current_of(markers, tid), current_of(markers, pid),
+                   (struct region_origin){0});
 }
 
 static bool in_use(void *markers)
 {
- return records(markers) > 0;
+    return records(markers) > 0;
 }
 
 static struct region_origin origin_of(void *markers, pid_t pid, pid_t tid,
-                                    struct region_origin inherited)
+                                      struct region_origin inherited)
 {
     uint32_t current =
         current_of(markers, tid) ? current_of(markers, tid) : current_of(markers, pid);
@@ -124,7 +126,8 @@ static void discount(void *context, pid_t tid, double seconds)
     struct markers *markers = context;
     for (uint32_t at = 0; at < records(markers); at++) {
         const struct roofline_thread_ *record = &markers->file->thread[at];
-        for (uint32_t node = record->tid == tid ? record->current % ROOFLINE_NODES_ : 0; node; node = parent_of(record, node)) {
+        for (uint32_t node = record->tid == tid ? record->current % ROOFLINE_NODES_ : 0; node;
+             node = parent_of(record, node)) {
             uint64_t key = at * ROOFLINE_NODES_ + node;
             if (hashmap_get(&markers->discount_index, key) == NO_INDEX) {
                 hashmap_put(&markers->discount_index, key, (uint32_t)markers->discounts.count);
@@ -135,9 +138,12 @@ static void discount(void *context, pid_t tid, double seconds)
     }
 }
 
-static double discount_of(const struct markers *markers, const struct roofline_thread_ *record, uint32_t node)
+static double discount_of(const struct markers *markers, const struct roofline_thread_ *record,
+                          uint32_t node)
 {
-    uint32_t index = hashmap_get(&markers->discount_index, (uint64_t)(record - markers->file->thread) * ROOFLINE_NODES_ + node);
+    uint32_t index =
+        hashmap_get(&markers->discount_index,
+                    (uint64_t)(record - markers->file->thread) * ROOFLINE_NODES_ + node);
     return index == NO_INDEX ? 0 : markers->discounts.items[index];
 }
 
@@ -220,8 +226,9 @@ static bool begin(void **state, struct run *run, struct error *error)
     if (run->launch.start_after > 0 || run->launch.duration > 0)
         return true;
     struct markers *markers = *state = alloc_zeroed(1, sizeof *markers);
-    *markers = (struct markers){{markers, ROOFLINE_ANNOUNCE_, in_use, resolve, of_thread, origin_of, discount},
-                                &run->recording->regions};
+    *markers = (struct markers){
+        {markers, ROOFLINE_ANNOUNCE_, in_use, resolve, of_thread, origin_of, discount},
+        &run->recording->regions};
     markers->file = file_share_memory("roofline-regions", sizeof *markers->file, &markers->fd);
     /* `ulimit -f` can forbid so large a file. That matters only if regions were asked for. */
     if (!markers->file)
@@ -246,8 +253,8 @@ static void end(void *state, struct run *run, struct error *error)
     if (markers->fd >= 0)
         close(markers->fd);
     hashmap_free(&markers->record_by_tid);
- hashmap_free(&markers->discount_index);
- VEC_FREE(markers->discounts);
+    hashmap_free(&markers->discount_index);
+    VEC_FREE(markers->discounts);
     free(markers);
 }
 

@@ -1,6 +1,5 @@
 #include "record/run/launch.h"
 
-
 #include "record/run/interrupt.h"
 #include "util/clock.h"
 #include "util/file.h"
@@ -76,9 +75,9 @@ void launch_set_variable(struct launch *launch, const char *name, const char *va
 
 void launch_drop_replacements(struct launch *launch)
 {
- VEC_EACH (replacement, launch->replacements)
- close(replacement->ours);
- VEC_FREE(launch->replacements);
+    VEC_EACH (replacement, launch->replacements)
+        close(replacement->ours);
+    VEC_FREE(launch->replacements);
 }
 
 const char *launch_path_to(int fd)
@@ -93,7 +92,7 @@ static bool redirect(int from, int to)
 
 static bool take_step(struct child_step step)
 {
- return !step.run || step.run(step.context);
+    return !step.run || step.run(step.context);
 }
 
 static _Noreturn void become_program(const struct launch *launch, int gate, int report)
@@ -106,11 +105,11 @@ static _Noreturn void become_program(const struct launch *launch, int gate, int 
     for (const char *const *variable = launch->variables; *variable; variable++)
         putenv((char *)*variable);
     VEC_EACH (replacement, launch->replacements)
- dup2(replacement->ours, replacement->theirs);
+        dup2(replacement->ours, replacement->theirs);
     failure.at_exec = redirect(launch->input, STDIN_FILENO) &&
                       redirect(launch->output, STDOUT_FILENO) &&
-                      redirect(launch->errors, STDERR_FILENO) &&
-                      take_step(launch->enter_shield) && take_step(launch->prepare);
+                      redirect(launch->errors, STDERR_FILENO) && take_step(launch->enter_shield) &&
+                      take_step(launch->prepare);
     if (failure.at_exec)
         execvp(launch->executable ? launch->executable : launch->argv[0], launch->argv);
     failure.cause = errno;
@@ -139,8 +138,9 @@ void launch_release(struct child *child)
 {
     interrupt_forward_to(child->pid);
     child->start = clock_seconds();
- if (child->launch->lineage) child->launch->lineage->started = child->start;
- launch_note_birth(child, 0, child->pid);
+    if (child->launch->lineage)
+        child->launch->lineage->started = child->start;
+    launch_note_birth(child, 0, child->pid);
     child->window_start = child->launch->start_after > 0 ? 0 : child->start;
     file_write_all(child->gate, "", 1);
     close(child->gate);
@@ -148,8 +148,8 @@ void launch_release(struct child *child)
 
 void launch_note_birth(const struct child *child, pid_t parent, pid_t tid)
 {
- if (child->launch->lineage)
- VEC_PUSH(child->launch->lineage->births, (struct birth){parent, tid});
+    if (child->launch->lineage)
+        VEC_PUSH(child->launch->lineage->births, (struct birth){parent, tid});
 }
 
 void launch_abandon(struct child *child)

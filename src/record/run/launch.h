@@ -35,17 +35,17 @@ struct lineage {
 
 struct launch {
     char *const *argv;
-    int input, output, errors; /* descriptors to give it, or -1 for our own */
+    int input, output, errors;     /* descriptors to give it, or -1 for our own */
     replacement_list replacements; /* later ones override earlier ones */
- struct child_step enter_shield, prepare;
- const char *executable; /* the file to run, if not the one that argv names */
-    const char *variables[8];     /* NAME=VALUE, added to its environment */
-    
+    struct child_step enter_shield, prepare;
+    const char *executable;   /* the file to run, if not the one that argv names */
+    const char *variables[8]; /* NAME=VALUE, added to its environment */
+
     double start_after, duration; /* the window of the run that is profiled; 0 for no limit */
     /* Called now and then with the seconds since it started. May be NULL. */
     void (*on_tick)(void *context, double seconds);
     void *tick_context;
- struct lineage *lineage; /* to be filled, or NULL */
+    struct lineage *lineage; /* to be filled, or NULL */
 };
 
 void launch_set_variable(struct launch *launch, const char *name, const char *value);

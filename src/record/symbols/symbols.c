@@ -39,7 +39,8 @@ static void read_perf_map(struct module_symbols *own, const struct module *modul
 {
     struct buffer text;
     struct error ignored;
-    const char *path = module->fd >= 0 ? text_format("/proc/self/fd/%d", module->fd) : text_format("/tmp/perf-%d.map", module->pid);
+    const char *path = module->fd >= 0 ? text_format("/proc/self/fd/%d", module->fd)
+                                       : text_format("/tmp/perf-%d.map", module->pid);
     if (!file_is_regular(path) || !file_read(path, (size_t)1 << 30, &text, &ignored))
         return;
     char *rest = text.bytes;

@@ -24,7 +24,7 @@ static void add_instructions(const struct space *space, const struct block *bloc
         int64_t scaled = cost.scaling != SCALING_NONE && portion.units
                              ? portion.sign * (int64_t)*portion.units++
                              : 0;
-        
+
         tally_add(space->run->tally,
                   &(struct site){
                       .place = {block->place.offset + offset, block->place.module},
@@ -34,8 +34,7 @@ static void add_instructions(const struct space *space, const struct block *bloc
                       .access_bytes = (uint8_t)cost.access_bytes,
                       .region = portion.region,
                       .spins = instruction_spins(&instruction),
-                      .reads_clock =
-                          instruction_reads_clock(&instruction),
+                      .reads_clock = instruction_reads_clock(&instruction),
                       .instructions = runs,
                       .flops = runs * cost.fixed.flops + scaled * cost.per_unit.flops,
                       .read = runs * cost.fixed.read + scaled * cost.per_unit.read,
@@ -44,7 +43,8 @@ static void add_instructions(const struct space *space, const struct block *bloc
     }
 }
 
-void block_counts_correct(const struct space *space, const struct block *block, uint64_t pc, bool counted)
+void block_counts_correct(const struct space *space, const struct block *block, uint64_t pc,
+                          bool counted)
 {
     if (counted)
         add_instructions(space, block,
@@ -53,8 +53,8 @@ void block_counts_correct(const struct space *space, const struct block *block, 
         add_instructions(space, block, (struct portion){block->pc, pc, 1, .sign = 1});
 }
 
-void block_counts_move_to_region(const struct space *space, const struct block *block, uint32_t region,
-                            int64_t runs, const uint64_t *units)
+void block_counts_move_to_region(const struct space *space, const struct block *block,
+                                 uint32_t region, int64_t runs, const uint64_t *units)
 {
     add_instructions(space, block,
                      (struct portion){block->pc, block->pc + block->length, runs, units, -1, 0});

@@ -5,7 +5,8 @@
 
 void block_counts_collect(const struct space *space);
 /* Moves that many of a block's runs, with their units, from no region to this one. */
-void block_counts_move_to_region(const struct space *space, const struct block *block, uint32_t region,
-                            int64_t runs, const uint64_t *units);
+void block_counts_move_to_region(const struct space *space, const struct block *block,
+                                 uint32_t region, int64_t runs, const uint64_t *units);
 /* Corrects the tally for a block that was left at `pc`, before or after it was `counted`. */
-void block_counts_correct(const struct space *space, const struct block *block, uint64_t pc, bool counted);
+void block_counts_correct(const struct space *space, const struct block *block, uint64_t pc,
+                          bool counted);

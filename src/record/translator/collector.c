@@ -1,9 +1,8 @@
 #include "record/collector.h"
 
-#include "record/translator/tracer.h"
 #include "record/run/trace.h"
+#include "record/translator/tracer.h"
 #include "util/text.h"
-
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -41,15 +40,19 @@ static bool follow(void *state, struct run *run, struct error *error)
     struct translator *translator = state;
     struct recording *recording = run->recording;
     const struct profiler_options *options = translator->options;
-    /* Dividing the counts among regions takes a trace, which would spoil the times of a timed run. */
+    /* Dividing the counts among regions takes a trace, which would spoil the times of a timed run.
+     */
     recording->regions.lack_counts = run->timed && options->grouping != BY_REGION;
     struct counted_run counted = {&recording->modules,
-                              &recording->tally,
-                              &run->timing,
-                              run->timed,
-                              .traces_scalars = options->full_cache_model,
-                              .regions = run->regions, .recording = recording, .guard = run->guard,
-                              .counts_regions = run->regions && !recording->regions.lack_counts};
+                                  &recording->tally,
+                                  &run->timing,
+                                  run->timed,
+                                  .traces_scalars = options->full_cache_model,
+                                  .regions = run->regions,
+                                  .recording = recording,
+                                  .guard = run->guard,
+                                  .counts_regions =
+                                      run->regions && !recording->regions.lack_counts};
     if (run->traced)
         counted.caches = cache_model_create(&(struct cache_settings){
             options->caches, options->full_cache_model, options->ranks_on_node});
@@ -89,4 +92,5 @@ static void describe(void *state, struct recording *recording, struct profile *p
     }
 }
 
-const struct collector translator_collector = {"instrument", .follow = follow, .open = open_translator, .describe = describe, .close = free};
+const struct collector translator_collector = {
+    "instrument", .follow = follow, .open = open_translator, .describe = describe, .close = free};

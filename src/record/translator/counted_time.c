@@ -62,7 +62,8 @@ static void take_sample(struct counted_time *time, struct thread *thread, bool i
     struct snapshot snapshot = {.thread = (uint32_t)thread->tid, .first_thread = thread->tid == thread->pid};
     if (!sampling_has_run(&time->sampled, &thread->sampling, thread->tid))
         return;
-    struct samples *among = in_code ? locate(time, thread, CONTEXT_PC(thread->registers), &snapshot) : NULL;
+    struct samples *among =
+        in_code ? locate(time, thread, CONTEXT_PC(thread->registers), &snapshot) : NULL;
     sampling_place(&time->sampled, &thread->sampling, among, (struct sample){snapshot.place});
     if (among && registers_snapshot(thread->tid, snapshot.words, SNAPSHOT_WORDS))
         snapshots_add(&time->timing.snapshots, &snapshot);
@@ -119,9 +120,11 @@ void counted_time_wait(struct counted_time *time)
         asked |= (*thread)->sampling.pending;
     }
     /* If we woke too late, and found a trap instead, we try again at once. */
-    bool stopped = !waitid(P_ALL, 0, &report, WSTOPPED | WNOHANG | WNOWAIT | __WALL) && report.si_pid;
+    bool stopped =
+        !waitid(P_ALL, 0, &report, WSTOPPED | WNOHANG | WNOWAIT | __WALL) && report.si_pid;
     double now = clock_seconds();
-    time->due = now + fmax(asked || !stopped ? PROBE_EVERY_SECONDS : 0, (now - start) / MAX_PROBING_SHARE);
+    time->due =
+        now + fmax(asked || !stopped ? PROBE_EVERY_SECONDS : 0, (now - start) / MAX_PROBING_SHARE);
 }
 
 static void sum_by_place(const struct samples *samples, bool own, struct evidence *evidence)

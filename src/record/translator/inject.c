@@ -28,7 +28,7 @@ static bool advance(struct injection *injection)
             TEMP_FAILURE_RETRY(waitpid(injection->tid, &status, __WALL)) < 0 || !WIFSTOPPED(status))
             return false;
         /* PTRACE_O_TRACESYSGOOD sets this bit at a system call's entry and exit. */
- if (WSTOPSIG(status) == (SIGTRAP | 0x80))
+        if (WSTOPSIG(status) == (SIGTRAP | 0x80))
             return true;
         if (WSTOPSIG(status) == SIGSTOP || trace_is_group_stop(status))
             injection->stop_pending = true;
@@ -46,11 +46,13 @@ long inject_call(struct injection *injection, long number, const uint64_t argume
     bool ok = !ptrace(PTRACE_SETREGS, injection->tid, 0L, &registers);
     for (int stops = 0; ok && stops < 2; stops++)
         ok = advance(injection);
-    return ok && !ptrace(PTRACE_GETREGS, injection->tid, 0L, &registers) ? (long)CONTEXT_RESULT(registers)
-                                                                         : -ESRCH;
+    return ok && !ptrace(PTRACE_GETREGS, injection->tid, 0L, &registers)
+               ? (long)CONTEXT_RESULT(registers)
+               : -ESRCH;
 }
 
-/* With a call's number left in place, the kernel could take the old result for a request to restart. */
+/* With a call's number left in place, the kernel could take the old result for a request to
+ * restart. */
 void inject_end(struct injection *injection)
 {
     CONTEXT_CALL(injection->registers) = NO_CALL;

@@ -16,5 +16,5 @@ struct counted_run {
     bool counts_regions;                    /* the counts are to be divided among regions */
     const struct access_observer *observer; /* NULL if there is none */
     struct recording *recording;            /* gets the evidence of a run that is not `sampled` */
-    struct guard *guard; /* NULL if what the program does is to be real */
+    struct guard *guard;                    /* NULL if what the program does is to be real */
 };

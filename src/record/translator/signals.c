@@ -51,7 +51,7 @@ bool signals_on_stop(struct thread *thread, int number, struct error *error)
     thread_write_registers(thread);
     mend_fault_address(thread, &info, translated);
     /* A single step with a signal stops at the handler's first instruction, before that has run. */
- thread->state = THREAD_ENTERING_HANDLER;
+    thread->state = THREAD_ENTERING_HANDLER;
     trace_request(PTRACE_SINGLESTEP, thread->tid, number);
     return true;
 }

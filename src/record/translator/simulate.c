@@ -25,7 +25,7 @@ static void touch_string(const struct cache_view *view, const struct access *acc
     for (uint64_t at = address, next; at < end; at = next) {
         next = MIN((at | (line_bytes - 1)) + 1, end);
         /* rep movs and rep stos write whole lines without reading them first. */
- enum touch kind = !access->writes           ? TOUCH_READ
+        enum touch kind = !access->writes           ? TOUCH_READ
                           : next - at == line_bytes ? TOUCH_REPLACE
                                                     : TOUCH_WRITE;
         cache_view_touch(&counting, true, at >> view->line_shift & LINE_MASK, kind,
@@ -38,7 +38,7 @@ static void touch_special(const void *context, const struct access *access, uint
 {
     const struct cache_view *view = context;
     /* A non-temporal store goes to memory through a write-combining buffer, past every cache. */
- if (access->shape == SHAPE_STREAMING)
+    if (access->shape == SHAPE_STREAMING)
         cache_model_account(view->model, access->account)->streamed_bytes += (int64_t)bytes;
     else if (access->shape == SHAPE_STRING)
         touch_string(view, access, address, bytes);
@@ -47,7 +47,7 @@ static void touch_special(const void *context, const struct access *access, uint
 }
 
 void access_ranges(const struct access *access, const uint64_t *record, uint64_t salt,
-                 range_visitor *visit, const void *context)
+                   range_visitor *visit, const void *context)
 {
     uint64_t base =
                  salt + record[access->base] * access->base_scale + (uint64_t)access->displacement,
@@ -71,8 +71,8 @@ void access_ranges(const struct access *access, const uint64_t *record, uint64_t
     }
 }
 
-void simulate_access(const struct cache_view *view, const struct access *access, const uint64_t *record,
-                 uint64_t salt)
+void simulate_access(const struct cache_view *view, const struct access *access,
+                     const uint64_t *record, uint64_t salt)
 {
     if (access->shape == SHAPE_PLAIN)
         touch_range(view, access_address(access, record, salt), access->bytes,
@@ -105,7 +105,7 @@ static inline void pick_from_range(const struct cache_view *view, const struct a
 }
 
 void simulate_sampled_rounds(const struct cache_view *view, const struct access_list *list,
-                         const uint64_t *record, uint64_t salt, size_t rounds)
+                             const uint64_t *record, uint64_t salt, size_t rounds)
 {
     for (const struct access *access = list->items; access < list->items + list->count; access++) {
         uint64_t address = access_address(access, record, salt),

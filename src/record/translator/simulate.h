@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "record/translator/cache/model.h"
 #include "arch/translation.h"
+#include "record/translator/cache/model.h"
 
 /* The functions that feed only the sampled lines need lines of this size. */
 #define USUAL_LINE_SHIFT 6
@@ -19,18 +19,18 @@ typedef void range_visitor(const void *context, const struct access *access, uin
 
 /* Calls `visit` for each run of bytes that an access touches. */
 void access_ranges(const struct access *access, const uint64_t *record, uint64_t salt,
-                 range_visitor *visit, const void *context);
-void simulate_access(const struct cache_view *view, const struct access *access, const uint64_t *record,
-                 uint64_t salt);
+                   range_visitor *visit, const void *context);
+void simulate_access(const struct cache_view *view, const struct access *access,
+                     const uint64_t *record, uint64_t salt);
 /* How many records from here on are rounds of one loop, with every word moving by a fixed step. */
 size_t count_steady_rounds(const uint64_t *record, size_t words, const uint64_t *end);
 /* Takes each access through all the rounds at once. So few rounds' order is nothing to the outer
  * levels. */
 void simulate_sampled_rounds(const struct cache_view *view, const struct access_list *list,
-                         const uint64_t *record, uint64_t salt, size_t rounds);
+                             const uint64_t *record, uint64_t salt, size_t rounds);
 
 static inline uint64_t access_address(const struct access *access, const uint64_t *record,
-                                    uint64_t salt)
+                                      uint64_t salt)
 {
     return salt + record[access->base] * access->base_scale +
            record[access->index] * access->index_scale + (uint64_t)access->displacement;
@@ -39,9 +39,9 @@ static inline uint64_t access_address(const struct access *access, const uint64_
 /* Most batches go to the outer levels alone, so all that matters is finding the sampled lines fast.
  */
 static inline __attribute__((always_inline)) void simulate_sampled(const struct cache_view *view,
-                                                               const struct access_list *list,
-                                                               const uint64_t *record,
-                                                               uint64_t salt)
+                                                                   const struct access_list *list,
+                                                                   const uint64_t *record,
+                                                                   uint64_t salt)
 {
     enum { PAGE_LINES_SHIFT = PAGE_SHIFT - USUAL_LINE_SHIFT, PAGE_BYTES = 1 << PAGE_SHIFT };
     for (const struct access *access = list->items, *stop = access + list->count; access < stop;

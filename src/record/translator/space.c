@@ -4,7 +4,6 @@
 #include "record/translator/inject.h"
 #include "record/translator/replay.h"
 
-
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -157,10 +156,10 @@ static bool map_arena(struct space *space, pid_t tid)
         !add_area(space) || !(space->arena = map_here(space, 0, CODE_END_OFFSET)))
         return false;
     const struct counted_run *run = space->run;
- /* A process that starts inside a region belongs to it, whether or not it has markers itself. */
- bool marked = run->counts_regions && run->regions->in_use(run->regions->context);
- codecache_open(&space->cache, space->arena, (struct tracing){run->caches, marked, run->traces_scalars},
-        read_code, space);
+    /* A process that starts inside a region belongs to it, whether or not it has markers itself. */
+    bool marked = run->counts_regions && run->regions->in_use(run->regions->context);
+    codecache_open(&space->cache, space->arena,
+                   (struct tracing){run->caches, marked, run->traces_scalars}, read_code, space);
     uint64_t flags = MAP_SHARED | MAP_NORESERVE | MAP_FIXED;
     bool ok = succeeded(INJECT(&injection, SYS_mmap, ARENA_ADDRESS, CODE_END_OFFSET,
                                PROT_READ | PROT_EXEC, flags, (uint64_t)fd, 0)) &&
@@ -183,8 +182,9 @@ static void destroy(struct space *space)
     if (space->memory_fd >= 0)
         close(space->memory_fd);
     codecache_close(&space->cache);
-    if (space->watch) space->run->observer->release(space->watch);
- free(space->trace_copy);
+    if (space->watch)
+        space->run->observer->release(space->watch);
+    free(space->trace_copy);
     VEC_FREE(space->areas);
     VEC_FREE(space->mappings);
     free(space);

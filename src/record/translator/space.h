@@ -24,8 +24,8 @@ struct space {
     struct hashmap replayed_index, region_by_markers;
     uint64_t leader_region;      /* where its first thread's markers keep their region, or 0 */
     uint32_t first_region_block; /* those before it were translated before any marker ran */
- void *watch; /* the observer's state while it wants to see accesses, else NULL */
- uint64_t *trace_copy;
+    void *watch; /* the observer's state while it wants to see accesses, else NULL */
+    uint64_t *trace_copy;
     mapping_list mappings;
     /* The program's memory as last read, good for one lookup. */
     uint64_t window_start;

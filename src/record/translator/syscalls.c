@@ -4,7 +4,6 @@
 
 #include "record/run/trace.h"
 
-
 #include <errno.h>
 
 #include <sched.h>
@@ -13,21 +12,20 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-
-
 /* These take code away, return from a handler to an original address, or speak to us. */
-static const unsigned watched[] = {SYS_munmap,     SYS_mprotect, SYS_pkey_mprotect,
-                                   SYS_mremap,     SYS_shmdt,    SYS_rt_sigreturn,
-                                   SYS_rseq,     SYS_prctl};
+static const unsigned watched[] = {SYS_munmap, SYS_mprotect,     SYS_pkey_mprotect, SYS_mremap,
+                                   SYS_shmdt,  SYS_rt_sigreturn, SYS_rseq,          SYS_prctl};
 
-/* The arena has one address in every process, so the filter can tell translated code by where a call comes from. */
+/* The arena has one address in every process, so the filter can tell translated code by where a
+ * call comes from. */
 bool syscalls_install_filter(const struct guard *guard)
 {
     _Static_assert((uint32_t)ARENA_ADDRESS == 0, "the low half of an address is its offset");
     seccomp_filter filter = {0};
     seccomp_load(&filter, SECCOMP_FIELD(arch));
     /* `int 0x80` reaches the 32-bit calls, which have other numbers. */
-    seccomp_return_if(&filter, BPF_JEQ, system_call_architecture, false, guard ? SECCOMP_RET_ERRNO | ENOSYS : SECCOMP_RET_ALLOW);
+    seccomp_return_if(&filter, BPF_JEQ, system_call_architecture, false,
+                      guard ? SECCOMP_RET_ERRNO | ENOSYS : SECCOMP_RET_ALLOW);
     seccomp_load(&filter, SECCOMP_FIELD(instruction_pointer) + 4);
     seccomp_return_if(&filter, BPF_JEQ, ARENA_ADDRESS >> 32, false, SECCOMP_RET_ALLOW);
     seccomp_load(&filter, SECCOMP_FIELD(instruction_pointer));
@@ -37,8 +35,10 @@ bool syscalls_install_filter(const struct guard *guard)
     ARRAY_EACH (number, watched)
         seccomp_return_if(&filter, BPF_JEQ, *number, true, SECCOMP_RET_TRACE);
     seccomp_return_if(&filter, BPF_JEQ, (uint32_t)context_control_call, true, SECCOMP_RET_TRACE);
- seccomp_return_if_field(&filter, SYS_mmap, SECCOMP_ARGUMENT(4), BPF_JSET, MAP_FIXED, true, SECCOMP_RET_TRACE);
-    seccomp_return_if_field(&filter, SYS_clone, SECCOMP_ARGUMENT(1), BPF_JSET, CLONE_UNTRACED, true, SECCOMP_RET_TRACE);
+    seccomp_return_if_field(&filter, SYS_mmap, SECCOMP_ARGUMENT(4), BPF_JSET, MAP_FIXED, true,
+                            SECCOMP_RET_TRACE);
+    seccomp_return_if_field(&filter, SYS_clone, SECCOMP_ARGUMENT(1), BPF_JSET, CLONE_UNTRACED, true,
+                            SECCOMP_RET_TRACE);
     if (guard)
         guard_end_filter(guard, &filter);
     else
@@ -77,7 +77,8 @@ static bool refuse_call(struct thread *thread, const char *what, const char *rem
                         struct error *error)
 {
     thread_leave_translation(thread);
-    return thread_refuse(thread, CONTEXT_PC(thread->registers) - SYSCALL_BYTES, what, remedy, error);
+    return thread_refuse(thread, CONTEXT_PC(thread->registers) - SYSCALL_BYTES, what, remedy,
+                         error);
 }
 
 static bool on_control_call(struct thread *thread, struct error *error)
@@ -94,9 +95,13 @@ static bool on_control_call(struct thread *thread, struct error *error)
 static struct call call_of(struct thread *thread, thread_context *registers)
 {
     _Static_assert(sizeof thread->area->call_buffer >= CALL_BUFFER_BYTES, "the guard fills it");
-    struct call call = {thread->tid, thread->pid, thread->space->memory_fd, (long)CONTEXT_CALL(*registers),
+    struct call call = {thread->tid,
+                        thread->pid,
+                        thread->space->memory_fd,
+                        (long)CONTEXT_CALL(*registers),
                         .buffer = thread->area->call_buffer,
-                        .buffer_address = thread_area_address(thread) + offsetof(struct thread_area, call_buffer)};
+                        .buffer_address = thread_area_address(thread) +
+                                          offsetof(struct thread_area, call_buffer)};
     for (int i = 1; i < (int)COUNT_OF(call.argument); i++)
         call.argument[i] = *context_argument(registers, i);
     return call;
@@ -132,7 +137,8 @@ static long ask_observer(const struct tracees *tracees, struct thread *thread)
     VEC_EACH (other, tracees->threads)
         if ((*other)->space == space)
             thread_replay_trace_so_far(*other);
-    return space->run->observer->answer(&space->watch, CONTEXT_ARGUMENT(thread->registers, 2), CONTEXT_ARGUMENT(thread->registers, 3), space->memory_fd);
+    return space->run->observer->answer(&space->watch, CONTEXT_ARGUMENT(thread->registers, 2),
+                                        CONTEXT_ARGUMENT(thread->registers, 3), space->memory_fd);
 }
 
 /* Our own code in the program talks to us through prctl options that the kernel does not have. */
@@ -147,28 +153,28 @@ static bool on_prctl(const struct tracees *tracees, struct thread *thread)
         if (thread->tid == thread->pid)
             space_set_leader(thread->space, CONTEXT_ARGUMENT(thread->registers, 2));
         space_trace_regions(thread->space);
-}
- return run->guard ? ask_guard(tracees, thread) : proceed(thread, THREAD_RUNNING);
+    }
+    return run->guard ? ask_guard(tracees, thread) : proceed(thread, THREAD_RUNNING);
 }
 
 bool syscalls_on_entry(struct tracees *tracees, struct thread *thread)
 {
- struct error *error = tracees->error;
+    struct error *error = tracees->error;
     thread_context *registers = &thread->registers;
- if (thread_at_trap(thread)) {
+    if (thread_at_trap(thread)) {
         thread_leave_translation(thread);
         return thread_enter_translation(thread, thread->area->reason == TRAP_INDIRECT, error);
     }
     if ((int)CONTEXT_CALL(*registers) == context_control_call)
- return on_control_call(thread, error);
- switch (CONTEXT_CALL(*registers)) {
+        return on_control_call(thread, error);
+    switch (CONTEXT_CALL(*registers)) {
     case SYS_rt_sigreturn:
         return proceed(thread, THREAD_IN_SIGRETURN);
     case SYS_rseq: /* the kernel would look for its critical sections at their own addresses */
         return skip_call(thread, -ENOSYS);
     case SYS_prctl:
         return on_prctl(tracees, thread);
-    
+
     case SYS_clone: /* the child would die at its first untranslated block, and be waited for */
         if (!(CONTEXT_ARGUMENT(*registers, 1) & CLONE_UNTRACED))
             return ask_guard(tracees, thread);
@@ -177,18 +183,22 @@ bool syscalls_on_entry(struct tracees *tracees, struct thread *thread)
                            "LSAN_OPTIONS=detect_leaks=0.",
                            error);
     case SYS_shmdt: {
-        const struct mapping *mapping = mappings_find(&thread->space->mappings, CONTEXT_ARGUMENT(*registers, 1));
-        return forget_range(thread, CONTEXT_ARGUMENT(*registers, 1), mapping ? mapping->end - CONTEXT_ARGUMENT(*registers, 1) : 0);
+        const struct mapping *mapping =
+            mappings_find(&thread->space->mappings, CONTEXT_ARGUMENT(*registers, 1));
+        return forget_range(thread, CONTEXT_ARGUMENT(*registers, 1),
+                            mapping ? mapping->end - CONTEXT_ARGUMENT(*registers, 1) : 0);
     }
     case SYS_mremap:
         if (CONTEXT_ARGUMENT(*registers, 4) & MREMAP_FIXED)
-            space_forget(thread->space, CONTEXT_ARGUMENT(*registers, 5), CONTEXT_ARGUMENT(*registers, 3));
+            space_forget(thread->space, CONTEXT_ARGUMENT(*registers, 5),
+                         CONTEXT_ARGUMENT(*registers, 3));
         /* fall through */
     case SYS_mmap:
     case SYS_munmap:
     case SYS_mprotect:
     case SYS_pkey_mprotect:
-        return forget_range(thread, CONTEXT_ARGUMENT(*registers, 1), CONTEXT_ARGUMENT(*registers, 2));
+        return forget_range(thread, CONTEXT_ARGUMENT(*registers, 1),
+                            CONTEXT_ARGUMENT(*registers, 2));
     default:
         return ask_guard(tracees, thread);
     }
@@ -202,10 +212,10 @@ bool syscalls_on_exit(struct thread *thread, struct error *error)
         space_forget(thread->space, thread->range_start, thread->range_length);
     } else {
         /* The program counts on finding its argument registers as it left them. */
- struct call call = call_of(thread, &thread->arguments);
- call.result = (long)CONTEXT_RESULT(thread->registers);
- guard_on_exit(thread->space->run->guard, &call);
- CONTEXT_RESULT(thread->arguments) = (uint64_t)call.result;
+        struct call call = call_of(thread, &thread->arguments);
+        call.result = (long)CONTEXT_RESULT(thread->registers);
+        guard_on_exit(thread->space->run->guard, &call);
+        CONTEXT_RESULT(thread->arguments) = (uint64_t)call.result;
         thread->registers = thread->arguments;
         thread_write_registers(thread);
     }

@@ -1,12 +1,10 @@
 #include "record/translator/thread.h"
 
+#include "record/run/trace.h"
 #include "record/translator/block_counts.h"
 #include "record/translator/replay.h"
-#include "record/run/trace.h"
 #include "util/file.h"
 #include "util/text.h"
-
-
 
 bool thread_read_registers(struct thread *thread)
 {
@@ -36,8 +34,8 @@ uint64_t thread_area_address(const struct thread *thread)
 
 static bool is_translated(const struct thread *thread)
 {
-    return thread->area &&
-           CONTEXT_PC(thread->registers) - ARENA_ADDRESS - CODE_OFFSET < CODE_END_OFFSET - CODE_OFFSET;
+    return thread->area && CONTEXT_PC(thread->registers) - ARENA_ADDRESS - CODE_OFFSET <
+                               CODE_END_OFFSET - CODE_OFFSET;
 }
 
 uint64_t thread_original_address(const struct thread *thread)
@@ -127,9 +125,10 @@ bool thread_enter_translation(struct thread *thread, bool indirect, struct error
     CONTEXT_CALL(thread->registers) = NO_CALL;
     CONTEXT_THREAD_AREA(thread->registers) = thread_area_address(thread);
     /* The trace is copied out first, so that the thread runs on while we replay it. */
- struct trace_batch batch = thread_trace_is_full(thread) ? take_trace(thread) : (struct trace_batch){0};
+    struct trace_batch batch =
+        thread_trace_is_full(thread) ? take_trace(thread) : (struct trace_batch){0};
     thread_write_registers(thread);
- trace_request(found ? PTRACE_CONT : PTRACE_SINGLESTEP, thread->tid, 0);
+    trace_request(found ? PTRACE_CONT : PTRACE_SINGLESTEP, thread->tid, 0);
     replay_batch(thread->space, &batch);
     return true;
 }

@@ -1,10 +1,8 @@
 /* One stopped thread of the program, and its passage between translated and original addresses. */
 #pragma once
 
-#include "record/translator/space.h"
 #include "record/run/sampling.h"
-
-
+#include "record/translator/space.h"
 
 enum thread_state {
     THREAD_NEW,       /* waits for both its own first stop and its parent's report of it */

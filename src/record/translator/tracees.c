@@ -8,8 +8,6 @@
 /* With fewer, a thread that wakes often would keep taking a core from those that work. */
 #define IDLE_BATCHES 32
 
-
-
 /* What an interrupted system call returns inside the kernel. */
 enum { RESTART_FIRST = 512, RESTART_NO_HANDLER = 514, RESTART_BY_BLOCK = 516 };
 
@@ -28,9 +26,10 @@ void tracees_forget(struct tracees *tracees, pid_t tid)
 {
     VEC_EACH (thread, tracees->threads) {
         if ((*thread)->tid == tid) {
-            if (tracees->run->guard) guard_on_death(tracees->run->guard, tid);
- thread_vacate(*thread);
- free(*thread);
+            if (tracees->run->guard)
+                guard_on_death(tracees->run->guard, tid);
+            thread_vacate(*thread);
+            free(*thread);
             *thread = tracees->threads.items[--tracees->threads.count];
             return;
         }
@@ -52,7 +51,9 @@ static void restart_system_call(thread_context *registers)
     if (!context_is_in_call(registers) || cause < RESTART_FIRST ||
         (cause > RESTART_NO_HANDLER && cause != RESTART_BY_BLOCK))
         return;
-    context_prepare_call(registers, CONTEXT_PC(*registers) - SYSCALL_BYTES, cause == RESTART_BY_BLOCK ? SYS_restart_syscall : (long)CONTEXT_CALL(*registers));
+    context_prepare_call(registers, CONTEXT_PC(*registers) - SYSCALL_BYTES,
+                         cause == RESTART_BY_BLOCK ? SYS_restart_syscall
+                                                   : (long)CONTEXT_CALL(*registers));
 }
 
 bool tracees_resume(struct tracees *tracees, struct thread *thread)
@@ -86,7 +87,8 @@ static bool start_if_ready(struct tracees *tracees, struct thread *thread)
     uint64_t host =
         CONTEXT_PC(thread->registers) - ARENA_ADDRESS; /* just behind its parent's system call */
     if (host < CODE_END_OFFSET)
-        context_return_from_call(&thread->registers, writer_mark_at(&thread->space->cache.writer, (uint32_t)host).pc);
+        context_return_from_call(&thread->registers,
+                                 writer_mark_at(&thread->space->cache.writer, (uint32_t)host).pc);
     if (!thread->shares_memory)
         move_to_new_space(tracees, thread);
     return tracees_resume(tracees, thread);
@@ -137,12 +139,16 @@ bool tracees_on_clone(struct tracees *tracees, struct thread *parent)
     child->space = parent->space;
     child->space->users++;
     struct guard *guard = tracees->run->guard;
- if (guard) guard_on_birth(guard, parent->tid, child->pid, tid);
- const struct region_lookup *regions = tracees->run->regions;
- if (regions) child->origin = regions->origin(regions->context, guard_alias(guard, parent->pid), guard_alias(guard, parent->tid), parent->origin);
+    if (guard)
+        guard_on_birth(guard, parent->tid, child->pid, tid);
+    const struct region_lookup *regions = tracees->run->regions;
+    if (regions)
+        child->origin = regions->origin(regions->context, guard_alias(guard, parent->pid),
+                                        guard_alias(guard, parent->tid), parent->origin);
     thread_replay_trace_so_far(parent); /* the child finds the caches as its parent left them */
     tracees->run->timing->outcome.threads++;
-    trace_request(parent->state == THREAD_IN_GUARDED_CALL ? PTRACE_SYSCALL : PTRACE_CONT, parent->tid, 0);
+    trace_request(parent->state == THREAD_IN_GUARDED_CALL ? PTRACE_SYSCALL : PTRACE_CONT,
+                  parent->tid, 0);
     return start_if_ready(tracees, child);
 }
 
@@ -155,9 +161,11 @@ bool tracees_on_exec(struct tracees *tracees, struct thread *thread)
     move_to_new_space(tracees, thread);
     thread->state = THREAD_IN_EXEC;
     if (!context_is_64_bit(&thread->registers))
-        return FAIL(tracees->error, "the program is a 32-bit one, or starts one, and the translator "
-                                   "handles only x86-64. Build it with -m64.");
-    if (tracees->run->guard) guard_on_exec(tracees->run->guard, thread->tid, thread->space->memory_fd);
- trace_request(PTRACE_SYSCALL, thread->tid, 0);
- return true;
+        return FAIL(tracees->error,
+                    "the program is a 32-bit one, or starts one, and the translator "
+                    "handles only x86-64. Build it with -m64.");
+    if (tracees->run->guard)
+        guard_on_exec(tracees->run->guard, thread->tid, thread->space->memory_fd);
+    trace_request(PTRACE_SYSCALL, thread->tid, 0);
+    return true;
 }

@@ -14,7 +14,8 @@
 #include <string.h>
 
 #define ALERT_SECONDS 0.0002
-/* With EXITKILL the kernel ends the run if we die. Its traps would otherwise fail, and it would crash. */
+/* With EXITKILL the kernel ends the run if we die. Its traps would otherwise fail, and it would
+ * crash. */
 #define OPTIONS                                                                               \
     (TRACE_DESCENDANTS | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD | \
      PTRACE_O_EXITKILL)
@@ -227,10 +228,10 @@ static bool follow(struct tracer *tracer)
             (tracer->child.reaped || (interrupt_signal() && !tracees->run->sampled)))
             kill_all(tracer);
         if (!tracer->killing && tracees->run->guard && guard_is_stuck(tracees->run->guard)) {
- ok = FAIL(tracees->error, "it was stopped.");
- kill_all(tracer);
- }
- if (!tracer->killing && now >= tracer->tick)
+            ok = FAIL(tracees->error, "it was stopped.");
+            kill_all(tracer);
+        }
+        if (!tracer->killing && now >= tracer->tick)
             on_tick(tracer);
     }
     while (tracees->threads.count)
@@ -256,7 +257,8 @@ bool tracer_run(const struct launch *launch, struct counted_run *run, struct err
         return FAIL(error, "cannot attach to the program: %s.", strerror(cause));
     }
     tracees_thread(&tracer.tracees, tracer.child.pid)->state = THREAD_LAUNCHING;
- if (run->guard) guard_on_birth(run->guard, 0, tracer.child.pid, tracer.child.pid);
+    if (run->guard)
+        guard_on_birth(run->guard, 0, tracer.child.pid, tracer.child.pid);
     tracer.sampled = (struct sampled_run){.child = &tracer.child};
     if (!run->sampled)
         tracer.counted_time = counted_time_open(&tracer.tracees, &tracer.child);

@@ -8,7 +8,7 @@
 #define MAX_LAUNCH_RANGES 128
 
 struct layer_channel {
-    bool cpu_fallback;     /* kernels are to run on a CPU device, wherever they were meant to */
+    bool cpu_fallback;  /* kernels are to run on a CPU device, wherever they were meant to */
     bool traces;        /* launches are to be announced to the translator */
     double from, until; /* the window, on CLOCK_MONOTONIC */
     bool loaded, full;

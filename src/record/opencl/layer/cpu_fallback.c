@@ -126,14 +126,15 @@ static cl_program create_from_binary(cl_context context, cl_uint count, const cl
 static cl_int get_build_info(cl_program program, cl_device_id device, cl_program_build_info key,
                              size_t size, void *value, size_t *size_out)
 {
-    return next->clGetProgramBuildInfo(program, cpu_fallback_for(device), key, size, value, size_out);
+    return next->clGetProgramBuildInfo(program, cpu_fallback_for(device), key, size, value,
+                                       size_out);
 }
 
 static cl_int get_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info key,
                              size_t size, void *value, size_t *size_out)
 {
-    cl_int status =
-        next->clGetKernelWorkGroupInfo(kernel, cpu_fallback_for(device), key, size, value, size_out);
+    cl_int status = next->clGetKernelWorkGroupInfo(kernel, cpu_fallback_for(device), key, size,
+                                                   value, size_out);
     size_t most = device ? opencl_device_number(next, device, CL_DEVICE_MAX_WORK_GROUP_SIZE) : 0;
     if (!status && value && key == CL_KERNEL_WORK_GROUP_SIZE && most && *(size_t *)value > most)
         *(size_t *)value = most;

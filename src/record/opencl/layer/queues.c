@@ -39,9 +39,9 @@ static cl_command_queue create_queue_with(cl_context context, cl_device_id devic
     }
     bool asked_for_profiling = properties[1] & CL_QUEUE_PROFILING_ENABLE;
     properties[1] |= CL_QUEUE_PROFILING_ENABLE;
-    return note_queue(
-        next->clCreateCommandQueueWithProperties(context, cpu_fallback_for(device), properties, status),
-        device, asked_for_profiling);
+    return note_queue(next->clCreateCommandQueueWithProperties(context, cpu_fallback_for(device),
+                                                               properties, status),
+                      device, asked_for_profiling);
 }
 
 static cl_int get_queue_info(cl_command_queue queue, cl_command_queue_info key, size_t size,

@@ -161,7 +161,8 @@ struct cache_view cache_model_view(struct cache_model *model, pid_t tid)
     return view;
 }
 
-/* L2 and L3 are indexed by physical address, of which a program knows only the offset in the page. */
+/* L2 and L3 are indexed by physical address, of which a program knows only the offset in the page.
+ */
 static uint32_t outer_set(const struct cache_view *view, const struct cache_level *cache,
                           uint64_t line)
 {
@@ -178,8 +179,8 @@ static uint32_t outer_set(const struct cache_view *view, const struct cache_leve
     return (uint32_t)(((sample * groups + upper) << offset_bits) + offset);
 }
 
-/* A write that misses fetches its line first (write-allocate), and a dirty line is written down only
- * when it is evicted (write-back). That write replaces a whole line, so it fetches nothing. */
+/* A write that misses fetches its line first (write-allocate), and a dirty line is written down
+ * only when it is evicted (write-back). That write replaces a whole line, so it fetches nothing. */
 void cache_view_touch_outer(const struct cache_view *view, int level, uint64_t line,
                             enum touch touch, uint32_t account)
 {

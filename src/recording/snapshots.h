@@ -14,7 +14,7 @@ struct snapshot {
     struct place place;
     uint32_t thread;
     bool first_thread; /* of its process */
-    uint16_t hidden; /* a bit for each register that held a value of the translator's */
+    uint16_t hidden;   /* a bit for each register that held a value of the translator's */
     /* The low half of each general register, by its number in instructions; then the stack. */
     uint32_t words[SNAPSHOT_WORDS];
 };

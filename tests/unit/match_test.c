@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "analyse/match_estimate.h"
-#include "record/translator/loop_counters.h"
+#include "record/loop_counters.h"
 
 static const struct match_conditions usual = {.has_evidence = true, .clock_ghz = 3};
 
@@ -190,7 +190,9 @@ static size_t blocks_that_differ(uint32_t timed_rounds, uint32_t in_last_block)
         const uint32_t rounds[] = {block == 7 ? in_last_block : timed_rounds, ROUNDS};
         tally_add(&tally, &(struct site){place, .instructions = 2 * (int64_t)ROUNDS});
         for (uint32_t i = 0; i < 60; i++) {
-            snapshots_add(&runs[i % 2], &(struct snapshot){place, 1, true, .words = {(rounds[i % 2] - 1) * (i / 2) / 29}});
+            snapshots_add(
+                &runs[i % 2],
+                &(struct snapshot){place, 1, true, .words = {(rounds[i % 2] - 1) * (i / 2) / 29}});
             snapshots_add(&runs[i % 2], &(struct snapshot){place, 2, false, .words = {0xdead0000}});
         }
     }

@@ -69,7 +69,8 @@ static void sample_and_resume(struct watch *watch, struct thread *thread)
     uint64_t address;
     bool has_run = sampling_has_run(&watch->sampled, &thread->sampling, thread->tid);
     bool in_code = has_run && registers_user_address(thread->tid, &address);
-    struct snapshot snapshot = {.thread = (uint32_t)thread->tid, .first_thread = thread->tid == thread->pid};
+    struct snapshot snapshot = {.thread = (uint32_t)thread->tid,
+                                .first_thread = thread->tid == thread->pid};
     bool has_snapshot = in_code && registers_snapshot(thread->tid, snapshot.words, SNAPSHOT_WORDS);
     trace_request(PTRACE_CONT, thread->tid, 0);
     if (has_run && !in_code)

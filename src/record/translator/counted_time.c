@@ -1,10 +1,10 @@
 #include "record/translator/counted_time.h"
 
 #include "arch/registers.h"
+#include "record/loop_counters.h"
 #include "record/run/interrupt.h"
 #include "record/run/perf_sampling.h"
 #include "record/run/trace.h"
-#include "record/translator/loop_counters.h"
 #include "util/clock.h"
 
 /* By ptrace, samples lie so far apart, and each comes after the threads have run for up to so long.
@@ -59,7 +59,8 @@ struct counted_time *counted_time_open(struct tracees *tracees, const struct chi
 
 static void take_sample(struct counted_time *time, struct thread *thread, bool in_code)
 {
-    struct snapshot snapshot = {.thread = (uint32_t)thread->tid, .first_thread = thread->tid == thread->pid};
+    struct snapshot snapshot = {.thread = (uint32_t)thread->tid,
+                                .first_thread = thread->tid == thread->pid};
     if (!sampling_has_run(&time->sampled, &thread->sampling, thread->tid))
         return;
     struct samples *among =

@@ -1,4 +1,4 @@
-#include "record/translator/loop_counters.h"
+#include "record/loop_counters.h"
 
 #include <math.h>
 
@@ -83,7 +83,8 @@ static void sweep_word(struct sweep *sweep, struct view view, size_t number)
     sweep->rounds = 0;
     for (const struct snapshot *snapshot = view.first; snapshot < view.first + view.count;
          snapshot++)
-        if ((word >= SNAPSHOT_REGISTERS || !(snapshot->hidden >> word & 1)) && (number == word || snapshot->first_thread))
+        if ((word >= SNAPSHOT_REGISTERS || !(snapshot->hidden >> word & 1)) &&
+            (number == word || snapshot->first_thread))
             VEC_PUSH(sweep->values, snapshot->words[word]);
     if (sweep->values.count < MIN_SNAPSHOTS)
         return;
@@ -119,7 +120,9 @@ static double chance_of(const struct sweep *a, const struct sweep *b)
     double beyond = 0, own = (double)longer->values.count;
     VEC_EACH (value, longer->values)
         beyond += round_of(longer, *value) > shorter->rounds;
-    return is_about(a->rounds, b->rounds) ? 1 : pow(own / (own + (double)shorter->values.count), beyond);
+    return is_about(a->rounds, b->rounds)
+               ? 1
+               : pow(own / (own + (double)shorter->values.count), beyond);
 }
 
 static int64_t threads_in(struct view view)
@@ -134,9 +137,11 @@ static int64_t threads_in(struct view view)
 
 /*
  * Whether the exact counts have a loop of that many rounds around the block: one instruction ran so
- * many times for each run of another, for each thread, or in all. Snapshots miss a few values at either end.
+ * many times for each run of another, for each thread, or in all. Snapshots miss a few values at
+ * either end.
  */
-static bool is_confirmed(const struct sweep *sweep, const executed_list *code, size_t block, int64_t threads)
+static bool is_confirmed(const struct sweep *sweep, const executed_list *code, size_t block,
+                         int64_t threads)
 {
     const struct executed *own = &code->items[block];
     double least = (double)sweep->rounds - 1,
@@ -179,8 +184,11 @@ static void compare_block(struct view timed, struct view counted, const executed
         ARRAY_EACH (other, natives)
             if (other->rounds && is_about(other->rounds, translated.rounds))
                 native = other;
-        struct finding finding = {{timed.first->place, .timed_rounds = native->rounds, .counted_rounds = translated.rounds},
-                                  block, MIN(native->values.count, translated.values.count), chance_of(native, &translated)};
+        struct finding finding = {{timed.first->place, .timed_rounds = native->rounds,
+                                   .counted_rounds = translated.rounds},
+                                  block,
+                                  MIN(native->values.count, translated.values.count),
+                                  chance_of(native, &translated)};
         struct finding *copy = NULL; /* programs often hold a counter in several words */
         for (size_t i = findings->count; i-- > 0 && findings->items[i].block == block;)
             if (is_about(findings->items[i].counter.counted_rounds, translated.rounds))
@@ -196,10 +204,12 @@ static void compare_block(struct view timed, struct view counted, const executed
 }
 
 /*
- * A loop with branches and calls has few snapshots in any one block. Its blocks' findings add up, if
- * they all point the same way. One that neither differs nor could have shown a quarter is dropped.
+ * A loop with branches and calls has few snapshots in any one block. Its blocks' findings add up,
+ * if they all point the same way. One that neither differs nor could have shown a quarter is
+ * dropped.
  */
-static void conclude(const finding_list *findings, const struct finding *finding, struct evidence *evidence)
+static void conclude(const finding_list *findings, const struct finding *finding,
+                     struct evidence *evidence)
 {
     struct loop_counter counter = finding->counter;
     double joint_chance = 1;
@@ -210,7 +220,9 @@ static void conclude(const finding_list *findings, const struct finding *finding
             continue;
         joint_chance *= other->chance;
         snapshots += other->snapshots;
-        unanimous &= other->chance < 1 && (other->counter.timed_rounds > other->counter.counted_rounds) == (counter.timed_rounds > counter.counted_rounds);
+        unanimous &=
+            other->chance < 1 && (other->counter.timed_rounds > other->counter.counted_rounds) ==
+                                     (counter.timed_rounds > counter.counted_rounds);
     }
     if (finding->chance == 1 && snapshots >= SNAPSHOTS_TO_AGREE)
         counter.timed_rounds = counter.counted_rounds;

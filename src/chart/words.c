@@ -197,7 +197,7 @@ static void note_doubts(struct scene *scene, const struct document *document)
     VEC_EACH (point, scene->points)
         above |= point->document == document &&
                  point->kernel->derived.efficiency >
-                     fmax(EFFICIENCY_ABOVE_ROOF, 1 + 2 * point->kernel->derived.time_error);
+                     fmax(EFFICIENCY_ABOVE_ROOF, 1 + 2 * point->kernel->derived.sampling_error);
     if (above)
         note(scene, document,
              "A kernel runs faster than its roof allows, so one of the two is wrong.");

@@ -39,7 +39,7 @@ static double metric_of(const struct kernel *kernel, const struct comparison_opt
 
 static double recorded_error(const struct kernel *kernel)
 {
-    return fmax(kernel->derived.time_error, kernel->seconds_spread / 2);
+    return fmax(kernel->derived.sampling_error, kernel->seconds_spread / 2);
 }
 
 static struct reading reading_of(const struct side *side, const struct kernel *kernel,

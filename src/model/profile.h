@@ -47,6 +47,7 @@ struct with_transfers {
 /* What model/verdict.h works out from the rest. */
 struct derived {
     double time_share, time_error;
+    double sampling_error; /* the part of it that is in `seconds`, which leaves out queueing */
     double gflops, int8_gops;
     double intensity[LEVEL_COUNT], gbytes_per_s[LEVEL_COUNT];
     bool few_samples;

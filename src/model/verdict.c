@@ -111,21 +111,22 @@ double verdict_least_level_seconds(const struct work *work, const struct device 
     return fmax(both, fmax(read, written));
 }
 
-/*
- * The chance of sampling, and the time that no sample saw, any of which may have been this
- * kernel's. A clock around the kernel also runs while it queues for a CPU, so twice the error
- * covers that.
- */
-static double time_error(const struct profile *profile, const struct kernel *kernel)
+/* The chance of sampling, and the time that no sample saw, any of which may have been this
+ * kernel's. The total's time is the run's, by the clock. */
+static double sampling_error(const struct profile *profile, const struct kernel *kernel)
 {
-    if (kernel->samples <= 0)
-        return NAN;
-    double chance = 1 / sqrt((double)kernel->samples);
-    if (kernel == &profile->total) /* its time is the run's, by the clock */
-        return chance;
-    double unseen = finite_or_absent(profile->method.unseen_seconds / kernel->cpu_seconds),
-           queued = finite_or_absent(profile->method.queued_seconds / profile->total.cpu_seconds);
-    return hypot(chance, fmax(unseen, 0)) + fmax(queued, 0) / 2;
+    double unseen = finite_or_absent(profile->method.unseen_seconds / kernel->cpu_seconds);
+    return kernel->samples > 0 ? hypot(1 / sqrt((double)kernel->samples),
+                                       kernel == &profile->total ? 0 : fmax(unseen, 0))
+                               : NAN;
+}
+
+/* A clock around a kernel also runs while it queues for a CPU, and one kernel may get twice its
+ * share of that. */
+static double queueing_error(const struct profile *profile, const struct kernel *kernel)
+{
+    double share = finite_or_absent(profile->method.queued_seconds / profile->total.cpu_seconds);
+    return kernel == &profile->total ? 0 : fmax(share, 0);
 }
 
 static void derive_rates(const struct profile *profile, struct kernel *kernel)
@@ -135,7 +136,8 @@ static void derive_rates(const struct profile *profile, struct kernel *kernel)
     struct derived *derived = &kernel->derived;
     *derived = (struct derived){
         .time_share = finite_or_absent(kernel->seconds / profile->total.seconds),
-        .time_error = time_error(profile, kernel),
+        .time_error = sampling_error(profile, kernel) + queueing_error(profile, kernel),
+        .sampling_error = sampling_error(profile, kernel),
         .gflops = finite_or_absent(known(work->flops) / seconds / GIGA),
         .int8_gops = finite_or_absent(known(work->int8_ops) / seconds / GIGA),
         .few_samples = kernel->samples != ABSENT && kernel->samples < SAMPLES_FOR_VERDICT,
@@ -308,7 +310,7 @@ void verdict_derive(struct profile *profile)
     VEC_EACH (kernel, profile->kernels) {
         derive(profile, kernel, true);
         /* Twice the sampling error is not yet a fault. */
-        double most = fmax(EFFICIENCY_ABOVE_ROOF, 1 + 2 * kernel->derived.time_error);
+        double most = fmax(EFFICIENCY_ABOVE_ROOF, 1 + 2 * kernel->derived.sampling_error);
         if (kernel->derived.efficiency > most && above++ < MAX_NAMED_ABOVE_ROOF)
             warn_once(profile, WARNING_ABOVE_ROOF, above_roof(profile, kernel));
     }

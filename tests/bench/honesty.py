@@ -3,6 +3,7 @@
 import itertools
 import shutil
 from pathlib import Path
+from statistics import median
 from typing import Optional
 
 from common import KERNELS, ROOFLINE, ROOT, SCRATCH, Tree, figure, heading, load, run
@@ -37,32 +38,37 @@ def profile(command: list[str], *options: str, **variables: str) -> tuple[Tree, 
     return load("p.yaml"), output
 
 
+def timings(command: list[str], key: str, **variables: str) -> list[tuple[float, float, float]]:
+    """Each function's seconds by its own clock and by our `key`, and our error, in five runs."""
+    found = []
+    for _ in range(5):
+        result, output = profile(command, "--backend", "none", **variables)
+        kernels = {entry["name"]: entry for entry in result["kernels"]}
+        for name, seconds in map(str.split, output.splitlines()):
+            found.append((float(seconds), kernels[name][key], kernels[name]["time_error"]))
+    return found
+
+
+def within_error(name: str, rows: list[tuple[float, float, float]]) -> None:
+    hits = sum(abs(own / ours - 1) <= 2 * error for own, ours, error in rows)
+    note = f"of {len(rows)}; the median error is {median(error for *_, error in rows):.2f}"
+    figure(f"{name}, within twice the error", hits / len(rows), least=0.9, note=note)
+
+
 def timing() -> None:
     heading("Sampled rates against the program's own clocks, in long and short threads")
     program = built("short_lives.c")
     for sampler in SAMPLERS:
-        within: dict[str, list[bool]] = {"CPU": [], "wall": []}
-        errors = []
+        by_cpu, by_wall = [], []
         for arguments in LIVES:
-            own = seen = 0.0
-            for _ in range(5):
-                command = [program, *arguments.split()]
-                result, output = profile(command, "--backend", "none", ROOFLINE_SAMPLER=sampler)
-                kernels = {entry["name"]: entry for entry in result["kernels"]}
-                for name, cpu, wall in map(str.split, output.splitlines()):
-                    entry = kernels[name]
-                    errors.append(entry["time_error"])
-                    within["CPU"].append(
-                        abs(float(cpu) / entry["cpu_seconds"] - 1) <= 2 * errors[-1]
-                    )
-                    within["wall"].append(abs(float(wall) / entry["seconds"] - 1) <= 2 * errors[-1])
-                    own += float(cpu)
-                    seen += entry["cpu_seconds"]
-            figure(f"{sampler}, {arguments}", abs(own / seen - 1), most=0.1, note="mean bias")
-        note = f"of {len(errors)}; the median error is {sorted(errors)[len(errors) // 2]:.2f}"
-        for clock, hits in within.items():
-            name = f"{sampler}, in twice the error, {clock} clock"
-            figure(name, sum(hits) / len(hits), least=0.9, note=note)
+            command = [program, *arguments.split()]
+            rows = timings(command, "cpu_seconds", ROOFLINE_SAMPLER=sampler)
+            bias = sum(own for own, _, _ in rows) / sum(ours for _, ours, _ in rows) - 1
+            figure(f"{sampler}, {arguments}", abs(bias), most=0.1, note="mean bias")
+            by_cpu += rows
+            by_wall += timings(command, "seconds", ROOFLINE_SAMPLER=sampler, WALL="1")
+        within_error(f"{sampler}, CPU clock", by_cpu)
+        within_error(f"{sampler}, wall clock", by_wall)
 
 
 def is_noticed(command: list[str], name: Optional[str], ratio: float, *options: str) -> bool:

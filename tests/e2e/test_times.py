@@ -21,7 +21,7 @@ def sampled(space: Workspace, sampler: str, arguments: str) -> tuple[Any, dict[s
     if "sampler" not in profile["method"]:
         pytest.skip(f"{sampler} is denied here")
     rows = [line.split() for line in space.last.stdout.splitlines()]
-    return profile, {name: float(cpu) for name, cpu, _ in rows}
+    return profile, {name: float(cpu) for name, cpu in rows}
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
@@ -54,5 +54,5 @@ def test_the_error_allows_for_unseen_and_queued_time(space: Workspace) -> None:
     tree["method"]["unseen_seconds"] = 0.3 * before["cpu_seconds"]
     tree["method"]["queued_seconds"] = 0.4 * tree["total"]["cpu_seconds"]
     after = space.report(space.write("doubtful.json", json.dumps(tree)))["kernels"][0]
-    expected = (1 / before["samples"] + 0.3**2) ** 0.5 + 0.4 / 2
+    expected = (1 / before["samples"] + 0.3**2) ** 0.5 + 0.4
     assert after["time_error"] == pytest.approx(expected, rel=1e-4)

@@ -1,8 +1,9 @@
 /*
  * short_lives thread|process COUNT AT_ONCE STEPS [beside]: starts COUNT threads or processes,
  * AT_ONCE at a time. Each runs `early` and then `late`, for STEPS steps each. With `beside`, one
- * long thread runs `steady` meanwhile. Prints each function's seconds by two of its own clocks:
- * that of its threads' CPU time, and that on the wall, where those that run at once count once.
+ * long thread runs `steady` meanwhile. Prints each function's CPU seconds. If WALL is set in the
+ * environment, it prints seconds on the wall instead, where those that run at once count once. The
+ * two are never taken together, since asking for CPU time invites the scheduler to switch threads.
  */
 #include <pthread.h>
 #include <stdatomic.h>
@@ -30,9 +31,10 @@ CHAIN(late)
 CHAIN(steady)
 
 static struct account {
-    atomic_long cpu, wall, inside;
+    atomic_long nanoseconds, inside;
 } * accounts;
 static long count, steps;
+static int by_wall;
 
 static long nanoseconds(clockid_t clock)
 {
@@ -43,13 +45,12 @@ static long nanoseconds(clockid_t clock)
 
 static void run(double (*function)(long), long length, struct account *account)
 {
-    if (!account->inside++)
-        account->wall -= nanoseconds(CLOCK_MONOTONIC);
-    long start = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    clockid_t clock = by_wall ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
+    if (!account->inside++ || !by_wall)
+        account->nanoseconds -= nanoseconds(clock);
     function(length);
-    account->cpu += nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
-    if (!--account->inside)
-        account->wall += nanoseconds(CLOCK_MONOTONIC);
+    if (!--account->inside || !by_wall)
+        account->nanoseconds += nanoseconds(clock);
 }
 
 static void *live_briefly(void *unused)
@@ -73,6 +74,7 @@ int main(int argc, char **argv)
     if (at_once < 1 || at_once > MAX_AT_ONCE)
         return 2;
     int forks = !strcmp(argv[1], "process");
+    by_wall = getenv("WALL") != NULL;
     count = strtol(argv[2], NULL, 10);
     steps = strtol(argv[4], NULL, 10);
     accounts =
@@ -93,7 +95,6 @@ int main(int argc, char **argv)
     if (argc > 5)
         pthread_join(beside, NULL);
     for (int i = 0; i < 2 + (argc > 5); i++)
-        printf("%s %f %f\n", names[i], (double)accounts[i].cpu * 1e-9,
-               (double)accounts[i].wall * 1e-9);
+        printf("%s %f\n", names[i], (double)accounts[i].nanoseconds * 1e-9);
     return 0;
 }

@@ -17,6 +17,9 @@
 #define FINE_SECONDS_A_THREAD 0.025
 #define MAX_FINE_SECONDS 1.0
 #define SHORT_TURN_SECONDS 500e-6
+/* Another program keeps a CPU for up to so long. */
+#define LONGEST_WAIT_SECONDS 0.05
+#define LOOP_BYTES 4096
 
 struct pending {
     uint64_t time, arrival;
@@ -29,6 +32,8 @@ struct pending {
 struct task {
     uint64_t born;
     uint32_t cpus_seen; /* a bit for each CPU, modulo 32, on which it has been sampled */
+    double sampled_seconds, last_at; /* its CPU time so far, and its last sample */
+    uint64_t last_address;
     struct scheduling scheduling;
     mapping_list mappings;
     int threads;
@@ -103,6 +108,27 @@ static void keep_snapshot(struct timing *timing, const struct perf_record *recor
     snapshots_add(&timing->snapshots, snapshot);
 }
 
+/* A short thread is gone before the scheduler can be asked about it. But if it stood still between
+ * two samples in one loop, it was waiting for a CPU. */
+static void note_progress(struct perf_sampling *perf, const struct perf_record *record)
+{
+    struct task *thread = task_of(perf, record->sample.identity.tid);
+    uint64_t address = record->sample.address;
+    double period = (double)record->sample.period * 1e-9, now = (double)record->sample.identity.time * 1e-9,
+           pause = now - thread->last_at - period;
+    if (thread->sampled_seconds >= PERF_DRAIN_SECONDS) {
+        perf->last_sampled = record->sample.identity.tid;
+        return;
+    }
+    perf->polled.running_seconds += period;
+    if (pause > SHORT_TURN_SECONDS && pause < LONGEST_WAIT_SECONDS &&
+        MIN(address - thread->last_address, thread->last_address - address) < LOOP_BYTES)
+        perf->polled.queued_seconds += pause;
+    thread->sampled_seconds += period;
+    thread->last_at = now;
+    thread->last_address = address;
+}
+
 static void on_sample(struct perf_sampling *perf, const struct perf_record *record, uint32_t cpu)
 {
     const struct perf_target *target = &perf->target;
@@ -113,7 +139,7 @@ static void on_sample(struct perf_sampling *perf, const struct perf_record *reco
     double period = (double)record->sample.period * 1e-9,
            now = (double)id->time * 1e-9 - target->child->start;
     perf->fine.seconds_left = fmax(perf->fine.seconds_left - period, 0);
-    perf->last_sampled = id->tid;
+    note_progress(perf, record);
     struct task *thread = task_of(perf, id->tid);
     bool first = !(thread->cpus_seen >> cpu % 32 & 1);
     thread->cpus_seen |= 1U << cpu % 32;
@@ -152,6 +178,7 @@ static void on_fork(struct perf_sampling *perf, const struct perf_record *record
     struct task *thread = task_of(perf, record->task.tid);
     thread->born = time;
     thread->cpus_seen = 0;
+    thread->sampled_seconds = 0;
     thread->scheduling = (struct scheduling){0};
     perf->fine.seconds_left =
         fmin(perf->fine.seconds_left + FINE_SECONDS_A_THREAD, MAX_FINE_SECONDS);

@@ -178,6 +178,9 @@ void sampling_place(struct sampled_run *run, struct sampling *sampling, struct s
 {
     double seconds = sampling->scheduling.running_seconds - sampling->credited_seconds,
            earlier = sampling->sampled ? seconds / 2 : 0, now = clock_seconds() - run->child->start;
+    /* A sample that comes late may have skipped a whole stage of a short life. */
+    if (is_young(sampling))
+        run->unseen_seconds += fmin(fmax(seconds - 2 * young_gap(sampling), 0), PERIOD_SECONDS) / 4;
     if (among || !is_young(sampling)) {
         credit(&sampling->last, sampling->last_at, sampling->last_at + earlier);
         sampling->last = (struct held_sample){among, sample};

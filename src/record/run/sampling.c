@@ -16,6 +16,7 @@
 /* Stopping and resuming cost a thread some CPU time, even if it never gets back to its code. */
 #define STOP_SECONDS 15e-6
 #define SHORT_THREAD_SECONDS (10 * PERIOD_SECONDS)
+#define CONTENDED_SHARE 0.25
 #define STAT_FIELDS_FROM_STATE_TO_CPU 36
 
 bool sampling_allows(const char *sampler)
@@ -87,9 +88,24 @@ static double age_of(const struct sampling *sampling)
     return sampling->credited_seconds - sampling->first_seconds;
 }
 
-double sampling_next_tick(void)
+/*
+ * Where threads queue for a CPU, each of our stops hands it to another, so the program falls into
+ * step with the ticks: work that fits between two would never be seen. Exponential gaps are the only
+ * ones that favour no moment after a tick. A sample then stands for the gap that follows it, since
+ * the one before has to do with where it fell. That is noisier, so an idle machine is spared it.
+ */
+static bool is_contended(const struct sampled_run *run)
 {
-    return ceil(clock_seconds() / PERIOD_SECONDS + 0.25) * PERIOD_SECONDS;
+    return run->polled.queued_seconds > CONTENDED_SHARE * run->polled.running_seconds;
+}
+
+double sampling_next_tick(struct sampled_run *run)
+{
+    double now = clock_seconds();
+    if (now >= run->tick)
+        run->tick = is_contended(run) ? now - PERIOD_SECONDS * log(1 - samples_chance((uint64_t)(now * 1e9)))
+                                      : ceil(now / PERIOD_SECONDS + 0.25) * PERIOD_SECONDS;
+    return run->tick;
 }
 
 static bool is_young(const struct sampling *sampling)
@@ -132,12 +148,12 @@ static bool is_runnable(struct sampling *sampling, pid_t tid)
     return true;
 }
 
-double sampling_interrupt(struct sampling *sampling, pid_t tid)
+double sampling_interrupt(struct sampled_run *run, struct sampling *sampling, pid_t tid)
 {
     struct scheduling now;
     if (clock_seconds() < sampling->due)
         return sampling->due;
-    sampling->due = sampling_next_tick();
+    sampling->due = sampling_next_tick(run);
     if (sampling->pending || !is_runnable(sampling, tid))
         return sampling->due;
     /* One that still waits for a CPU would stop as soon as it got one, and be none the further. */
@@ -177,7 +193,7 @@ void sampling_place(struct sampled_run *run, struct sampling *sampling, struct s
                     struct sample sample)
 {
     double seconds = sampling->scheduling.running_seconds - sampling->credited_seconds,
-           earlier = sampling->sampled ? seconds / 2 : 0, now = clock_seconds() - run->child->start;
+           earlier = !sampling->sampled ? 0 : is_contended(run) && !is_young(sampling) ? seconds : seconds / 2, now = clock_seconds() - run->child->start;
     /* A sample that comes late may have skipped a whole stage of a short life. */
     if (is_young(sampling))
         run->unseen_seconds += fmin(fmax(seconds - 2 * young_gap(sampling), 0), PERIOD_SECONDS) / 4;

@@ -33,7 +33,7 @@ struct held_sample {
 struct sampled_run {
     const struct child *child;
     struct scheduling polled;
-    double unseen_seconds;
+    double tick, unseen_seconds;
     struct held_sample stand_in; /* the last of a short thread, for one that ends with none */
 };
 
@@ -55,7 +55,7 @@ void sampling_be_prompt(bool prompt);
 /* For a stopped thread that is new, or has made an exec: its time until now is not its code's. */
 void sampling_begin(struct sampled_run *run, struct sampling *sampling, pid_t tid);
 /* Interrupts it if it is due and running. Returns when it is due next. */
-double sampling_interrupt(struct sampling *sampling, pid_t tid);
+double sampling_interrupt(struct sampled_run *run, struct sampling *sampling, pid_t tid);
 /* For a thread that has stopped: whether it has used CPU time that is still to be placed. */
 bool sampling_has_run(struct sampled_run *run, struct sampling *sampling, pid_t tid);
 /* Then says where it stopped. `among` is NULL in a system call. */
@@ -64,4 +64,4 @@ void sampling_place(struct sampled_run *run, struct sampling *sampling, struct s
 /* For a thread that has stopped at its exit. */
 void sampling_end(struct sampled_run *run, struct sampling *sampling, pid_t tid);
 /* The time of the next tick that all threads share. */
-double sampling_next_tick(void);
+double sampling_next_tick(struct sampled_run *run);

@@ -129,14 +129,14 @@ static void on_tick(struct watch *watch)
     bool was_before = watch->phase == WINDOW_BEFORE;
     watch->phase = launch_tick(watch->child);
     watch->due = watch->phase == WINDOW_BEFORE ? clock_seconds() + LAUNCH_TICK_SECONDS
-                                               : sampling_next_tick();
+                                               : sampling_next_tick(&watch->sampled);
     if (!watch->in_program || watch->phase != WINDOW_INSIDE)
         return;
     VEC_EACH (thread, watch->threads) {
         if (was_before) /* what came before the window is not owed */
             sampling_begin(&watch->sampled, &thread->sampling, thread->tid);
         if (!thread->exiting)
-            watch->due = fmin(watch->due, sampling_interrupt(&thread->sampling, thread->tid));
+            watch->due = fmin(watch->due, sampling_interrupt(&watch->sampled, &thread->sampling, thread->tid));
     }
 }
 

@@ -117,7 +117,7 @@ void counted_time_wait(struct counted_time *time)
     VEC_EACH (thread, time->tracees->threads) {
         (*thread)->sampling.due = 0;
         if ((*thread)->state == THREAD_RUNNING)
-            sampling_interrupt(&(*thread)->sampling, (*thread)->tid);
+            sampling_interrupt(&time->sampled, &(*thread)->sampling, (*thread)->tid);
         asked |= (*thread)->sampling.pending;
     }
     /* If we woke too late, and found a trap instead, we try again at once. */

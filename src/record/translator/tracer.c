@@ -147,7 +147,7 @@ static void on_tick(struct tracer *tracer)
     struct tracees *tracees = &tracer->tracees;
     tracees->phase = launch_tick(&tracer->child);
     tracer->tick = tracees->run->sampled && tracees->phase != WINDOW_BEFORE
-                       ? sampling_next_tick()
+                       ? sampling_next_tick(&tracer->sampled)
                        : clock_seconds() + LAUNCH_TICK_SECONDS;
     for (size_t i = tracees->threads.count; i-- > 0;) {
         struct thread *thread = tracees->threads.items[i];
@@ -156,7 +156,7 @@ static void on_tick(struct tracer *tracer)
         else if (thread->state == THREAD_EXITING && tracees->phase == WINDOW_AFTER)
             tracees_forget(tracees, thread->tid);
         else if (thread->state == THREAD_RUNNING && tracees->run->sampled)
-            tracer->tick = fmin(tracer->tick, sampling_interrupt(&thread->sampling, thread->tid));
+            tracer->tick = fmin(tracer->tick, sampling_interrupt(&tracer->sampled, &thread->sampling, thread->tid));
     }
 }
 

@@ -38,7 +38,7 @@ def test_ranks_are_summed_and_their_imbalance_shown(mpi, way, ranks):
     loops = mpi.report("ranks.roofline.yaml", "--by", "loop")
     assert (loops["total"]["flops"], loops["view"]) == (profile["total"]["flops"], "loop")
     assert mpi.files() == ["log", "ranks", *(f"ranks.roofline.{x}" for x in ("db", "svg", "yaml"))]
-    assert entry["flops"] == 2048 * REPEATS
+    assert entry["flops"] == 2048 * REPEATS and "second_run_refused" not in profile["warning_codes"]
     assert entry["intensity"]["L1"] == pytest.approx(1 / 12, rel=1e-4)
     assert profile["total"]["intensity"]["L1"] == pytest.approx(1 / 12, rel=0.1)
     assert profile.get("runs_match") == (None if way == "outside" else "consistent")

@@ -114,7 +114,8 @@ static void note_progress(struct perf_sampling *perf, const struct perf_record *
 {
     struct task *thread = task_of(perf, record->sample.identity.tid);
     uint64_t address = record->sample.address;
-    double period = (double)record->sample.period * 1e-9, now = (double)record->sample.identity.time * 1e-9,
+    double period = (double)record->sample.period * 1e-9,
+           now = (double)record->sample.identity.time * 1e-9,
            pause = now - thread->last_at - period;
     if (thread->sampled_seconds >= PERF_DRAIN_SECONDS) {
         perf->last_sampled = record->sample.identity.tid;

@@ -90,9 +90,10 @@ static double age_of(const struct sampling *sampling)
 
 /*
  * Where threads queue for a CPU, each of our stops hands it to another, so the program falls into
- * step with the ticks: work that fits between two would never be seen. Exponential gaps are the only
- * ones that favour no moment after a tick. A sample then stands for the gap that follows it, since
- * the one before has to do with where it fell. That is noisier, so an idle machine is spared it.
+ * step with the ticks: work that fits between two would never be seen. Exponential gaps are the
+ * only ones that favour no moment after a tick. A sample then stands for the gap that follows it,
+ * since the one before has to do with where it fell. That is noisier, so an idle machine is spared
+ * it.
  */
 static bool is_contended(const struct sampled_run *run)
 {
@@ -103,8 +104,9 @@ double sampling_next_tick(struct sampled_run *run)
 {
     double now = clock_seconds();
     if (now >= run->tick)
-        run->tick = is_contended(run) ? now - PERIOD_SECONDS * log(1 - samples_chance((uint64_t)(now * 1e9)))
-                                      : ceil(now / PERIOD_SECONDS + 0.25) * PERIOD_SECONDS;
+        run->tick = is_contended(run)
+                        ? now - PERIOD_SECONDS * log(1 - samples_chance((uint64_t)(now * 1e9)))
+                        : ceil(now / PERIOD_SECONDS + 0.25) * PERIOD_SECONDS;
     return run->tick;
 }
 
@@ -193,7 +195,10 @@ void sampling_place(struct sampled_run *run, struct sampling *sampling, struct s
                     struct sample sample)
 {
     double seconds = sampling->scheduling.running_seconds - sampling->credited_seconds,
-           earlier = !sampling->sampled ? 0 : is_contended(run) && !is_young(sampling) ? seconds : seconds / 2, now = clock_seconds() - run->child->start;
+           earlier = !sampling->sampled                         ? 0
+                     : is_contended(run) && !is_young(sampling) ? seconds
+                                                                : seconds / 2,
+           now = clock_seconds() - run->child->start;
     /* A sample that comes late may have skipped a whole stage of a short life. */
     if (is_young(sampling))
         run->unseen_seconds += fmin(fmax(seconds - 2 * young_gap(sampling), 0), PERIOD_SECONDS) / 4;

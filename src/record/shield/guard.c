@@ -50,11 +50,20 @@ void guard_end_filter(const struct guard *guard, seccomp_filter *filter)
     seccomp_return(filter, SECCOMP_RET_TRACE);
 }
 
+void guard_set_refusal(struct guard *guard, const char *wanted)
+{
+    guard->refusal = wanted;
+    guard->refused_network = guard->refusal_is_routine = false;
+}
+
 enum call_verdict guard_refuse(struct guard *guard, struct call *call, int cause,
                                const char *wanted)
 {
-    guard->refusal = guard->refusal ? guard->refusal : wanted;
-    return ++guard->refusals > MAX_REFUSALS ? CALL_ENDS_RUN : call_answer(call, -cause);
+    if (wanted && (!guard->refusal || guard->refusal_is_routine))
+        guard_set_refusal(guard, wanted);
+    return !guard->refusal_is_routine && ++guard->refusals > MAX_REFUSALS
+               ? CALL_ENDS_RUN
+               : call_answer(call, -cause);
 }
 
 enum call_verdict guard_on_entry(struct guard *guard, struct call *call)

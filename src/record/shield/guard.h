@@ -51,6 +51,7 @@ struct guard {
     /* The first thing that it was kept from doing, as "to connect to ..."; or NULL. */
     const char *refusal;
     bool refused_network;
+    bool refusal_is_routine; /* libraries try it by themselves, and do without */
     int refusals;
     long unknown_call; /* the first that was not listed, or 0 */
 };

@@ -74,10 +74,11 @@ static enum call_verdict fail_in_mirror(struct guard *guard, struct call *call,
     int cause = errno;
     if (cause != EFBIG && cause != ENOSPC && cause != EDQUOT)
         return call_answer(call, -cause);
-    guard->refusal = text_format(
-        "to change %s, of which there is no room for a copy (see --copy-limit and TMPDIR)",
-        at->path);
-    guard->refused_network = false;
+    guard_set_refusal(
+        guard,
+        text_format(
+            "to change %s, of which there is no room for a copy (see --copy-limit and TMPDIR)",
+            at->path));
     return CALL_ENDS_RUN;
 }
 

@@ -3,6 +3,7 @@
 
 #include "record/shield/guard.h"
 
+void guard_set_refusal(struct guard *guard, const char *wanted);
 /* Fails the call with `cause`, and remembers what the program wanted. */
 enum call_verdict guard_refuse(struct guard *guard, struct call *call, int cause,
                                const char *wanted);

@@ -67,9 +67,16 @@ static enum call_verdict replace_address(struct call *call, int argument, const 
 
 static void note_outsider(struct guard *guard, const char *verb, const struct peer *peer)
 {
-    guard->refused_network |= !guard->refusal;
-    guard->refusal =
-        guard->refusal ? guard->refusal : text_format("to %s to %s", verb, peer_describe(peer));
+    /* hwloc, and so Open MPI, looks for GPUs on every X display; syslog is never waited for. */
+    static const char *const routine[] = {"*/.X11-unix/X*", "127.0.0.1 port 600?", "::1 port 600?",
+                                          "/dev/log", NULL};
+    const char *name = peer_describe(peer);
+    bool is_routine = text_matches_any(name, routine);
+    if (guard->refusal && (is_routine || !guard->refusal_is_routine))
+        return;
+    guard->refusal = text_format("to %s to %s", verb, name);
+    guard->refused_network = true;
+    guard->refusal_is_routine = is_routine;
 }
 
 static bool is_udp(const struct call *call)

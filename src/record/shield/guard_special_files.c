@@ -44,10 +44,10 @@ static enum call_verdict discard(struct call *call)
 
 static enum call_verdict cannot_read(struct guard *guard, const char *path)
 {
-    guard->refusal = text_format("to read the pipe %s, which gives its data only once (it is "
-                                 "replayed if the command names it)",
-                                 path);
-    guard->refused_network = false;
+    guard_set_refusal(guard,
+                      text_format("to read the pipe %s, which gives its data only once (it is "
+                                  "replayed if the command names it)",
+                                  path));
     return CALL_ENDS_RUN;
 }
 

@@ -247,7 +247,8 @@ void shield_end_run(struct shield *shield, struct run *run)
 bool shield_try_plainer(struct shield *shield)
 {
     const struct guard *guard = &shield->guard;
-    bool worth_it = !shield->plain && !guard->refusal && (guard->seeds || shield->used_overlay) &&
+    bool worth_it = !shield->plain && (!guard->refusal || guard->refusal_is_routine) &&
+                    (guard->seeds || shield->used_overlay) &&
                     !text_equal(getenv("ROOFLINE_SHIELD"), "overlay");
     shield->plain |= worth_it;
     return worth_it;
@@ -303,7 +304,7 @@ const char *shield_explain_failure(const struct shield *shield)
 
 void shield_add_warnings(const struct shield *shield, struct profile *profile)
 {
-    if (shield->guard.refusal)
+    if (shield->guard.refusal && !shield->guard.refusal_is_routine)
         warnings_add(&profile->warnings, WARNING_SECOND_RUN_REFUSED, "%s",
                      refusal_of(&shield->guard));
     if (state_not_restored(shield))

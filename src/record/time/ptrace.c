@@ -136,7 +136,8 @@ static void on_tick(struct watch *watch)
         if (was_before) /* what came before the window is not owed */
             sampling_begin(&watch->sampled, &thread->sampling, thread->tid);
         if (!thread->exiting)
-            watch->due = fmin(watch->due, sampling_interrupt(&watch->sampled, &thread->sampling, thread->tid));
+            watch->due = fmin(watch->due,
+                              sampling_interrupt(&watch->sampled, &thread->sampling, thread->tid));
     }
 }
 

@@ -156,7 +156,8 @@ static void on_tick(struct tracer *tracer)
         else if (thread->state == THREAD_EXITING && tracees->phase == WINDOW_AFTER)
             tracees_forget(tracees, thread->tid);
         else if (thread->state == THREAD_RUNNING && tracees->run->sampled)
-            tracer->tick = fmin(tracer->tick, sampling_interrupt(&tracer->sampled, &thread->sampling, thread->tid));
+            tracer->tick = fmin(
+                tracer->tick, sampling_interrupt(&tracer->sampled, &thread->sampling, thread->tid));
     }
 }
 

@@ -52,7 +52,7 @@ def timings(command: list[str], key: str, **variables: str) -> list[tuple[float,
 def within_error(name: str, rows: list[tuple[float, float, float]]) -> None:
     hits = sum(abs(own / ours - 1) <= 2 * error for own, ours, error in rows)
     note = f"of {len(rows)}; the median error is {median(error for *_, error in rows):.2f}"
-    figure(f"{name}, within twice the error", hits / len(rows), least=0.9, note=note)
+    figure(f"{name}, in twice the error", hits / len(rows), least=0.9, note=note)
 
 
 def timing() -> None:

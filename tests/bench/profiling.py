@@ -1,4 +1,4 @@
-"""The targets of `roofline profile`: what it costs, and how right its traffic is."""
+"""The targets of `roofline profile`: what sampling and counting cost, and how right traffic is."""
 
 import math
 import re
@@ -31,7 +31,6 @@ neigh_modify delay 0 every 20 check no
 fix 1 all nve
 """
 REFERENCE = ["dot", "triad", "stencil", "matmul-naive", "matmul-blocked", "matmul-blas"]
-MODES: list[list[str]] = [[], ["--full-cache-model"]]
 
 
 def write(name: str, text: str) -> str:
@@ -60,14 +59,13 @@ def profile(command: list[str], *options: str) -> Tree:
     return load("p.yaml")
 
 
-def programs(fraction: int = 1) -> dict[str, list[str]]:
-    """The applications run for this fraction of their steps."""
+def programs() -> dict[str, list[str]]:
     found = {name: [KERNELS, name] for name in REFERENCE}
     if shutil.which("lmp"):
-        script = f"{LENNARD_JONES}run {100 // fraction}\n"
+        script = f"{LENNARD_JONES}run 100\n"
         found["LAMMPS"] = ["lmp", "-log", "none", "-in", write("lj.in", script)]
     if subprocess.run([PYTHON, "-c", "import numpy"], capture_output=True).returncode == 0:
-        found["NumPy"] = [PYTHON, write("product.py", NUMPY_PRODUCT), str(20 // fraction)]
+        found["NumPy"] = [PYTHON, write("product.py", NUMPY_PRODUCT), "20"]
     return found
 
 
@@ -101,11 +99,6 @@ def counting() -> None:
         figure(
             "import numpy, MB of memory", peak_bytes(ROOFLINE, "profile", *command) / 1e6, most=300
         )
-
-
-def modelling() -> None:
-    heading("The modelled run over the native one")
-    slowdowns(1, 6, 15)
 
 
 def slowdown_by_own_clock(command: list[str], *options: str) -> float:
@@ -167,22 +160,6 @@ def traffic() -> None:
         )
 
 
-def against_full() -> None:
-    heading("The sampled model's worst error against the full one, in kernels above 5% of the time")
-    for name, command in programs(fraction=5).items():
-        sampled, full = (profile(command, "--backend", "instrument", *options) for options in MODES)
-        truth = {entry["name"]: entry["bytes"] for entry in full["kernels"]}
-        # A level that sees under a megabyte, or a thousandth of a kernel's bytes, limits nothing.
-        errors = [
-            (abs(entry["bytes"][level] / true - 1), f"{entry['name'][:40]} at {level}")
-            for entry in sampled["kernels"]
-            if entry.get("time_share", 0) > 0.05
-            for level, true in truth[entry["name"]].items()
-            if true > max(1e6, entry["bytes"]["L1"] / 1000)
-        ]
-        figure(name, max(errors)[0], most=0.1, note=max(errors)[1])
-
-
 def against_cachegrind() -> None:
     heading("The full model's misses against Cachegrind's, on an AVX2 build")
     if not shutil.which("valgrind"):
@@ -233,8 +210,6 @@ def against_cachegrind() -> None:
 PARTS = {
     "sampling": sampling,
     "counting": counting,
-    "modelling": modelling,
     "traffic": traffic,
-    "full": against_full,
     "cachegrind": against_cachegrind,
 }

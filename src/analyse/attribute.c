@@ -96,11 +96,14 @@ static double time_the_whole(const struct recording *recording, struct kernel *t
 
 static void average_doubts(const struct recording *recording, struct method *method)
 {
+    double overhead = 0;
     method->unseen_seconds = method->queued_seconds = 0;
     VEC_EACH (timing, recording->timings) {
         method->unseen_seconds += timing->samples.unseen_seconds / (double)recording->timings.count;
         method->queued_seconds += timing->samples.queued_seconds / (double)recording->timings.count;
+        overhead += fmax(timing->samples.overhead_seconds, 0) / (double)recording->timings.count;
     }
+    method->overhead_seconds = overhead > 0 ? overhead : NAN;
 }
 
 /* Divides the time that is no kernel's. Waiting is spinning, and being off the CPU. */

@@ -4,6 +4,7 @@
 
 #define MAX_REPEATS_SUGGESTED 300
 #define NOTABLE_UNSEEN_SHARE 0.2
+#define NOTABLE_OVERHEAD_SHARE 0.1
 
 static void warn_of_few_samples(int repeat, struct profile *profile)
 {
@@ -12,7 +13,8 @@ static void warn_of_few_samples(int repeat, struct profile *profile)
         fmin(1.5 * SAMPLES_FOR_VERDICT / fmax((double)total->samples, 0.5), MAX_REPEATS_SUGGESTED);
     warnings_add(&profile->warnings, WARNING_FEW_SAMPLES,
                  "The run was too short to time its functions (%s in %s). %sGive it more work, "
-                 "or add --repeat %.0f, which really runs it that often, with all that it writes.",
+                 "raise --sample-rate, or add --repeat %.0f, which really runs it that often, with "
+                 "all that it writes.",
                  text_count(total->samples, "sample"), text_duration(total->seconds),
                  total->work.flops > 0
                      ? "The totals hold, and the whole program has a point, start-up included. "
@@ -83,6 +85,23 @@ static void warn_of_unseen_time(struct profile *profile)
     }
 }
 
+static void warn_of_lower_rate(const struct recording *recording, struct profile *profile)
+{
+    const struct samples *lowest = &recording->timings.items[0].samples;
+    VEC_EACH (timing, recording->timings)
+        if (timing->samples.halvings > lowest->halvings)
+            lowest = &timing->samples;
+    if (!lowest->hz || !lowest->halvings)
+        return;
+    bool full = lowest->offered >> (lowest->halvings - 1) >= MAX_SAMPLES_KEPT * 9 / 10;
+    warnings_add(&profile->warnings, WARNING_SAMPLE_RATE_LOWERED,
+                 "The samples are at %.0f Hz, not the %d of --sample-rate: %s. Times and their "
+                 "errors allow for that. --repeat gives more samples.",
+                 1 / samples_period(lowest), lowest->hz,
+                 full ? text_format("a run keeps at most %d of them", MAX_SAMPLES_KEPT)
+                      : "ptrace could not stop the threads so often");
+}
+
 void caveats_add(const struct recording *recording, enum grouping grouping, struct profile *profile)
 {
     const struct timing *first = &recording->timings.items[0];
@@ -97,14 +116,22 @@ void caveats_add(const struct recording *recording, enum grouping grouping, stru
     else if (profile->total.samples < SAMPLES_FOR_VERDICT && !profile->partial &&
              grouping != BY_REGION && !opencl_launches(recording, false))
         warn_of_few_samples(recording->repeat, profile);
+    warn_of_lower_rate(recording, profile);
+    if (profile_overhead_share(profile) > NOTABLE_OVERHEAD_SHARE)
+        warnings_add(&profile->warnings, WARNING_SAMPLING_OVERHEAD,
+                     "Taking samples used about %.0f%% of the program's CPU time, so rates are too "
+                     "low by about that much, as time_error says. Lower --sample-rate, and get "
+                     "more samples with --repeat.",
+                     100 * profile_overhead_share(profile));
     warn_of_unseen_time(profile);
     warn_of_gpu_code(recording, profile);
     warn_of_opencl(recording, grouping, profile);
     if (first->samples.lost > first->samples.offered / 100)
         warnings_add(&profile->warnings, WARNING_SAMPLES_LOST,
                      "The kernel dropped %s, so times are too low and rates too high. Try "
-                     "again on a less busy machine.",
-                     text_count((int64_t)first->samples.lost, "sample"));
+                     "again on a less busy machine%s.",
+                     text_count((int64_t)first->samples.lost, "sample"),
+                     first->samples.hz ? ", or with a lower --sample-rate" : "");
     if (work_operations(&profile->total.work) == 0)
         warnings_add(
             &profile->warnings, WARNING_NO_FLOPS,

@@ -134,7 +134,7 @@ struct work_match match_estimate(const struct kernel_evidence *evidence,
     double period = 1.0 / SAMPLE_HZ,
            timed_period = evidence->timed_samples > 0
                               ? evidence->timed_seconds / evidence->timed_samples
-                              : period;
+                              : 1.0 / samples_hz(&conditions->timed);
     double timed_least = seconds_bound(evidence->timed_seconds, timed_period, -1),
            timed_most = seconds_bound(evidence->timed_seconds, timed_period, 1) +
                         conditions->timed_unseen_seconds +

@@ -8,6 +8,7 @@
 #include "cli/views.h"
 #include "record/mpi/job.h"
 #include "record/naming.h"
+#include "record/sample_rate.h"
 #include "util/file.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -18,6 +19,7 @@
 static const char *const backends[] = {"auto", "papi", "instrument", "none", NULL};
 
 static const char *output, *machine_path, *caches_path, *counts_path, *launcher, *rank_folder;
+static const char *sample_rate;
 static struct profiler_options settings = {.repeat = 1, .grouping = BY_DEFAULT};
 static int format, backend, rank_run;
 static bool no_cache_model;
@@ -110,6 +112,7 @@ static bool settle_options(struct session *session, char **operands, struct erro
     if (session->rank.number || rank_run > 1)
         log_silence_notes(true);
     return allow_statuses(error) &&
+           (!sample_rate || sample_rate_parse(sample_rate, &settings.sample_hz, error)) &&
            conflict(settings.single_run, settings.repeat > 1,
                     "--repeat and a single run (--single-run, a window, or roofline under mpirun)",
                     error) &&
@@ -219,6 +222,8 @@ static const struct option_spec options[] = {
      .help = "take the ceilings from this file, not the cached copy"},
     {"repeat", 0, OPTION_COUNT, &settings.repeat, "N",
      .help = "time N runs, for more samples and their spread"},
+    {"sample-rate", 0, OPTION_TEXT, &sample_rate, "HZ",
+     .help = "take this many time samples a second (997)"},
     {"prepare", 0, OPTION_TEXT, &settings.prepare, "COMMAND",
      .help = "run this shell command before each run"},
     {"allow-status", 0, OPTION_LIST, &allowed_statuses, "N",
@@ -258,6 +263,7 @@ const struct command profile_command = {
     "[OPTION]... [--] PROGRAM [ARGUMENT]...",
     "Find the FLOPs, bytes and time of each kernel of a program",
     "  roofline profile ./solver input.dat\n  roofline profile --by loop -- python3 model.py\n"
+    "  roofline profile --by loop --sample-rate 4999 ./solver\n"
     "  roofline profile --launcher 'srun -N 4' ./solver\n  roofline profile --start-after 10m "
     "--duration 60s ./solver\n",
     options,

@@ -156,6 +156,7 @@ static const struct field method_fields[] = {
     FIELD("sample_hz", FIELD_NUMBER, struct method, sample_hz),
     FIELD("unseen_seconds", FIELD_NUMBER, struct method, unseen_seconds),
     FIELD("queued_seconds", FIELD_NUMBER, struct method, queued_seconds),
+    FIELD("overhead_seconds", FIELD_NUMBER, struct method, overhead_seconds),
     FIELD("count_samples", FIELD_COUNT, struct method, count_samples),
     FIELD("runs", FIELD_COUNT, struct method, runs),
     FIELD("timing_runs", FIELD_COUNT, struct method, timing_runs),

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define NOTABLE_SHARE 0.01
+#define NOTABLE_OVERHEAD_SHARE 0.03
 #define UNSEEN_SAMPLES 3 /* a kernel with no sample may well have taken the time of so many */
 
 struct side {
@@ -263,6 +264,9 @@ static void add_warnings(const struct side sides[2], struct comparison *comparis
         {timed && old->machine.topology.cores > 0 && new->machine.topology.cores > 0 &&
              old->machine.topology.cores != new->machine.topology.cores,
          "the cores that they were granted"},
+        {timed && fabs(profile_overhead_share(old) - profile_overhead_share(new)) >
+                      NOTABLE_OVERHEAD_SHARE,
+         "how much sampling slowed them: give both the same --sample-rate"},
         {timed && old->bounds != new->bounds, "kind: one holds bounds, and the other measurements"},
         {!timed && !text_equal(old->backend, new->backend), "their back ends"},
     };

@@ -2,6 +2,9 @@
 
 #include "util/text.h"
 
+/* The overhead is an estimate, and the program did run. */
+#define MAX_OVERHEAD_SHARE 0.9
+
 const char *const bound_names[] = {"L1", "L2", "L3", "DRAM", "compute", "none", NULL};
 
 const char *const kernel_kind_names[] = {
@@ -69,6 +72,7 @@ struct profile profile_blank(void)
         .method = {.sample_hz = NAN,
                    .unseen_seconds = NAN,
                    .queued_seconds = NAN,
+                   .overhead_seconds = NAN,
                    .runs = ABSENT,
                    .timing_runs = ABSENT,
                    .count_samples = ABSENT,
@@ -80,6 +84,12 @@ struct profile profile_blank(void)
         .remainder = {NAN, NAN, NAN, NAN, ABSENT},
         .offload = {no_transfers, ABSENT, NAN},
     };
+}
+
+double profile_overhead_share(const struct profile *profile)
+{
+    double share = profile->method.overhead_seconds / profile->total.cpu_seconds;
+    return isfinite(share) ? fmin(share, MAX_OVERHEAD_SHARE) : 0;
 }
 
 const char *kernel_kind_name(const struct kernel *kernel)

@@ -47,7 +47,7 @@ struct with_transfers {
 /* What model/verdict.h works out from the rest. */
 struct derived {
     double time_share, time_error;
-    double sampling_error; /* the part of it that is in `seconds`, which leaves out queueing */
+    double sampling_error; /* the part of it that is left without queueing and overhead */
     double gflops, int8_gops;
     double intensity[LEVEL_COUNT], gbytes_per_s[LEVEL_COUNT];
     bool few_samples;
@@ -164,8 +164,9 @@ struct method {
     const char *unknown_time, *unknown_flops, *unknown_bytes[LEVEL_COUNT];
     const char *sampler;
     double sample_hz;
-    double unseen_seconds; /* CPU time of a timed run that its samples may have missed */
-    double queued_seconds; /* for which its threads waited while other programs had the CPUs */
+    double unseen_seconds;   /* CPU time of a timed run that its samples may have missed */
+    double queued_seconds;   /* for which its threads waited while other programs had the CPUs */
+    double overhead_seconds; /* CPU time that sampling added, if its rate was raised */
     int64_t runs, timing_runs;
     int64_t count_samples; /* behind FLOPs and bytes that were sampled */
     double counted_run_seconds;
@@ -207,6 +208,8 @@ struct profile {
 /* Nothing is known of these yet. */
 struct kernel kernel_blank(void);
 struct profile profile_blank(void);
+/* The share of its CPU time that sampling at a raised rate took; else 0. */
+double profile_overhead_share(const struct profile *profile);
 /* The word for its kind in files, or NULL. */
 const char *kernel_kind_name(const struct kernel *kernel);
 /* Likewise for how a figure was got. */

@@ -136,7 +136,8 @@ static void derive_rates(const struct profile *profile, struct kernel *kernel)
     struct derived *derived = &kernel->derived;
     *derived = (struct derived){
         .time_share = finite_or_absent(kernel->seconds / profile->total.seconds),
-        .time_error = sampling_error(profile, kernel) + queueing_error(profile, kernel),
+        .time_error = sampling_error(profile, kernel) + queueing_error(profile, kernel) +
+                      profile_overhead_share(profile),
         .sampling_error = sampling_error(profile, kernel),
         .gflops = finite_or_absent(known(work->flops) / seconds / GIGA),
         .int8_gops = finite_or_absent(known(work->int8_ops) / seconds / GIGA),

@@ -9,6 +9,7 @@ struct profiler_options {
     const char *backend;    /* "auto", "none", or a back end's name */
     int grouping;
     int repeat;          /* timing runs */
+    int sample_hz;       /* of their time samples, or 0 for the usual rate */
     const char *events;  /* a recipe for the counters, or NULL */
     const char *prepare; /* a shell command to run before each run, or NULL */
     bool single_run;

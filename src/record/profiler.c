@@ -4,6 +4,7 @@
 #include "record/announce.h"
 #include "record/failure.h"
 #include "record/naming.h"
+#include "record/sample_rate.h"
 
 #include "record/run/input.h"
 #include "record/run/interrupt.h"
@@ -45,7 +46,11 @@ bool profiler_open(struct profiler *profiler, const struct profiler_options *opt
 {
     *profiler = (struct profiler){.request.options = options};
     return launch_find_program(options->argv[0], &profiler->request.program_path, error) &&
-           choice_make(&profiler->request, &profiler->choice, error);
+           choice_make(&profiler->request, &profiler->choice, error) &&
+           (!options->sample_hz ||
+            sample_rate_check(
+                options->sample_hz,
+                options->single_run && profiler->choice.backend == &translator_collector, error));
 }
 
 void profiler_close(struct profiler *profiler)

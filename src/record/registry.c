@@ -19,6 +19,8 @@ void registry_run(struct run *run, const struct collector *backend, void *backen
     run->translated = backend == &translator_collector;
     run->traced = run->translated && !run->timed && run->options->caches;
     run->timing = (struct timing){.outcome = {.threads = 1}};
+    if (run->timed)
+        run->timing.samples.hz = run->launch.sample_hz = run->options->sample_hz;
     ARRAY_EACH (entry, collectors) {
         const struct collector *collector = *entry;
         if (!ok || (collector->open && collector != backend))

@@ -73,9 +73,14 @@ static void add_timing(struct timing *sum, const struct timing *part,
                        const struct numbering *numbering)
 {
     sum->sampler = part->sampler;
+    sum->samples.hz = part->samples.hz;
+    /* Copies of a sample say nothing new, so the sum keeps the lowest rate of any rank. */
+    while (sum->samples.halvings < part->samples.halvings)
+        samples_halve(&sum->samples);
     sum->samples.lost += part->samples.lost;
     sum->samples.unseen_seconds += part->samples.unseen_seconds;
     sum->samples.queued_seconds += part->samples.queued_seconds;
+    sum->samples.overhead_seconds += part->samples.overhead_seconds;
     add_outcome(&sum->outcome, &part->outcome);
     VEC_EACH (original, part->samples.kept) {
         struct sample sample = *original;

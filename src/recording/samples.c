@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#define MAX_KEPT (1 << 19)
-
 /*
  * True for one of each 2^`halvings` samples in a row on a CPU. A kernel's time is read from its
  * busiest CPU, so a CPU that kept more than its share by chance would make that too long. Which
@@ -17,7 +15,7 @@ static bool is_chosen(struct hashmap *by_cpu, uint32_t cpu, unsigned halvings, u
     return (number & last) == (hash_mix(hash_mix(seed << 32 | cpu) + (number | last)) & last);
 }
 
-static void halve(struct samples *samples)
+void samples_halve(struct samples *samples)
 {
     struct hashmap by_cpu = {0};
     size_t kept = 0;
@@ -37,8 +35,8 @@ void samples_add(struct samples *samples, struct sample sample)
         !is_chosen(&samples->offered_by_cpu, sample.cpu, samples->halvings, samples->halvings))
         return;
     VEC_PUSH(samples->kept, sample);
-    if (samples->kept.count == MAX_KEPT)
-        halve(samples);
+    if (samples->kept.count == MAX_SAMPLES_KEPT)
+        samples_halve(samples);
 }
 
 double samples_chance(uint64_t seed)
@@ -48,9 +46,9 @@ double samples_chance(uint64_t seed)
 
 void samples_add_stretch(struct samples *samples, struct sample sample, double from, double to)
 {
-    for (int64_t period = (int64_t)floor(from * SAMPLE_HZ); (double)period < to * SAMPLE_HZ;
-         period++) {
-        double moment = ((double)period + samples_chance((uint64_t)period)) / SAMPLE_HZ;
+    int hz = samples_hz(samples);
+    for (int64_t period = (int64_t)floor(from * hz); (double)period < to * hz; period++) {
+        double moment = ((double)period + samples_chance((uint64_t)period)) / hz;
         sample.seconds = (float)fmax(moment, 0);
         if (moment >= from && moment < to)
             samples_add(samples, sample);
@@ -69,9 +67,14 @@ void samples_sort(struct samples *samples)
     VEC_SORT(samples->kept, by_time);
 }
 
+int samples_hz(const struct samples *samples)
+{
+    return samples->hz ? samples->hz : SAMPLE_HZ;
+}
+
 double samples_period(const struct samples *samples)
 {
-    return ldexp(1.0 / SAMPLE_HZ, (int)samples->halvings);
+    return ldexp(1.0 / samples_hz(samples), (int)samples->halvings);
 }
 
 void samples_free(struct samples *samples)

@@ -3,8 +3,11 @@
 
 #include "recording/modules.h"
 
-/* Prime, so that it keeps step with no timer tick. */
+/* The rate unless another is asked for. Prime, so that it keeps step with no timer tick. */
 #define SAMPLE_HZ 997
+#define MIN_SAMPLE_HZ 100
+#define MAX_SAMPLE_HZ 20000
+#define MAX_SAMPLES_KEPT (1 << 19)
 
 struct sample {
     struct place place;
@@ -16,12 +19,16 @@ struct sample {
 
 struct samples {
     VEC(struct sample) kept;
+    int hz; /* the rate that was asked for, or 0 for SAMPLE_HZ */
     unsigned halvings;
     uint64_t offered, lost;
+    uint64_t stops;                /* by ptrace, from which they were made. It is not saved. */
     struct hashmap offered_by_cpu; /* since the last halving */
     double
         unseen_seconds; /* CPU time that may be missing or misplaced, as at the ends of threads */
     double queued_seconds; /* for which threads were ready, but other programs had the CPUs */
+    /* CPU time that taking them added to the program's. It is only worked out above SAMPLE_HZ. */
+    double overhead_seconds;
 };
 
 void samples_add(struct samples *samples, struct sample sample);
@@ -31,10 +38,14 @@ void samples_add(struct samples *samples, struct sample sample);
  * Threads that ran side by side thus have samples of the same time.
  */
 void samples_add_stretch(struct samples *samples, struct sample sample, double from, double to);
+/* Drops every second sample, and goes on at half the rate. */
+void samples_halve(struct samples *samples);
 /* Stretches may be added out of order. */
 void samples_sort(struct samples *samples);
 /* A number from 0 up to 1 that looks random. */
 double samples_chance(uint64_t seed);
+/* The rate before any halving. */
+int samples_hz(const struct samples *samples);
 /* The CPU time that each kept sample stands for. */
 double samples_period(const struct samples *samples);
 void samples_free(struct samples *samples);

@@ -157,11 +157,14 @@ static const struct column run_columns[] = {
     COLUMN("system_seconds", COLUMN_SECONDS, timing.outcome.system_seconds),
     RANGE("threads", timing.outcome.threads, 0, MAX_TALLY),
     COLUMN("sampler", COLUMN_TEXT, timing.sampler),
+    COLUMN("sample_hz", COLUMN_INTEGER, timing.samples.hz, .least = MIN_SAMPLE_HZ,
+           .most = MAX_SAMPLE_HZ),
     RANGE("samples_taken", timing.samples.offered, 0, MAX_TALLY),
     RANGE("samples_lost", timing.samples.lost, 0, MAX_TALLY),
     RANGE("sample_halvings", timing.samples.halvings, 0, 32),
     COLUMN("unseen_seconds", COLUMN_SECONDS, timing.samples.unseen_seconds),
     COLUMN("queued_seconds", COLUMN_SECONDS, timing.samples.queued_seconds),
+    COLUMN("overhead_seconds", COLUMN_SECONDS, timing.samples.overhead_seconds),
     {0},
 };
 #undef ROW

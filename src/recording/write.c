@@ -170,13 +170,21 @@ static bool fill_table(struct writer *writer, const struct table *table)
                                              table->name, (long long)checksum));
 }
 
-static bool write_tables(struct writer *writer)
+static int version_needed(const struct recording *recording)
+{
+    VEC_EACH (timing, recording->timings)
+        if (samples_hz(&timing->samples) != SAMPLE_HZ)
+            return RECORDING_VERSION;
+    return RECORDING_VERSION_OF_ONE_RATE;
+}
+
+static bool write_tables(struct writer *writer, int version)
 {
     bool ok = execute(writer, text_format("PRAGMA application_id = %d; PRAGMA user_version = %d;"
                                           "PRAGMA journal_mode = OFF; BEGIN;"
                                           "CREATE TABLE checksums (\n  table_name TEXT NOT NULL,\n"
                                           "  checksum INTEGER NOT NULL\n)",
-                                          RECORDING_APPLICATION_ID, RECORDING_VERSION));
+                                          RECORDING_APPLICATION_ID, version));
     ARRAY_EACH (table, recording_tables)
         ok = ok && create_table(writer, table);
     /* Last first, since `files` is gathered from the tables that refer to it. */
@@ -192,7 +200,7 @@ bool database_encode(const struct recording *recording, struct buffer *bytes, st
     rows_from_recording(recording, &writer.rows);
     bool ok = sqlite3_open_v2(":memory:", &writer.database,
                               SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK &&
-              write_tables(&writer);
+              write_tables(&writer, version_needed(recording));
     unsigned char *image = ok ? sqlite3_serialize(writer.database, "main", &length, 0) : NULL;
     *bytes = (struct buffer){0};
     if (image) {

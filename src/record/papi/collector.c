@@ -202,6 +202,8 @@ static bool counts_arithmetic(const struct counting *counting)
 static bool begin(void **state, struct run *run, struct error *error)
 {
     struct counting *counting = *state;
+    /* A short kernel's counts need more samples just as its time does. */
+    counting->plan.sets[run->pass].pace_factor = (double)run->options->sample_hz / SAMPLE_HZ;
     if (!session_open(&counting->session, &counting->plan.sets[run->pass], error))
         return false;
     counting->coverage = (struct coverage){&counting->recipe, counting->used,

@@ -45,6 +45,7 @@ struct launch {
     /* Called now and then with the seconds since it started. May be NULL. */
     void (*on_tick)(void *context, double seconds);
     void *tick_context;
+    int sample_hz;           /* of its time samples, or 0 for SAMPLE_HZ */
     struct lineage *lineage; /* to be filled, or NULL */
 };
 

@@ -1,9 +1,11 @@
 #include "record/run/perf_rings.h"
 
 #include "arch/registers.h"
+#include "util/file.h"
 #include "util/log.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -13,7 +15,10 @@
 
 /* A user may lock 516 KiB for each CPU, over all of their processes, such as the ranks of a job. */
 #define RING_PAGES 32
-/* Beyond that, each process has its own `ulimit -l`. Where both run out, rings get smaller. */
+/* A ring of that size holds under 100 ms of samples at this period, so faster clocks get two. */
+#define SHORT_PERIOD_NANOSECONDS 250000
+/* Beyond the user's share, each process has its own `ulimit -l`. Where both run out, rings
+ * get smaller. */
 #define MIN_RING_PAGES 2
 
 static size_t page_bytes(void)
@@ -46,7 +51,7 @@ static int open_clock(size_t pages, pid_t pid, int cpu, uint64_t period, bool re
         .wakeup_watermark = (uint32_t)(pages * page_bytes() / 4),
     };
     /* These make a sample six times as large, which would overflow a small ring. */
-    if (registers_perf_mask && pages == RING_PAGES) {
+    if (registers_perf_mask && pages >= RING_PAGES) {
         attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attributes.sample_regs_user = registers_perf_mask;
         attributes.sample_stack_user = SNAPSHOT_STACK_WORDS * sizeof(uint32_t);
@@ -57,7 +62,7 @@ static int open_clock(size_t pages, pid_t pid, int cpu, uint64_t period, bool re
 /* An inherited event can be mapped only if it is tied to one CPU. */
 static bool open_ring(struct perf_rings *rings, pid_t pid, int cpu)
 {
-    int fd = open_clock(rings->pages, pid, cpu, STEADY_PERIOD_NANOSECONDS, true);
+    int fd = open_clock(rings->pages, pid, cpu, rings->steady_period, true);
     if (fd < 0)
         return errno == ENODEV; /* an offline CPU */
     VEC_PUSH(rings->steady, (struct pollfd){fd, POLLIN, 0});
@@ -66,9 +71,10 @@ static bool open_ring(struct perf_rings *rings, pid_t pid, int cpu)
     rings->over_limit = memory == MAP_FAILED && errno == EPERM;
     if (memory == MAP_FAILED)
         return false;
-    int fine_fd = open_clock(rings->pages, pid, cpu, rings->fine_period, false);
+    int fine_fd =
+        rings->fine_period ? open_clock(rings->pages, pid, cpu, rings->fine_period, false) : -1;
     VEC_PUSH(rings->list, (struct perf_ring){memory, fine_fd});
-    return fine_fd >= 0 && !ioctl(fine_fd, PERF_EVENT_IOC_SET_OUTPUT, fd);
+    return !rings->fine_period || (fine_fd >= 0 && !ioctl(fine_fd, PERF_EVENT_IOC_SET_OUTPUT, fd));
 }
 
 static bool open_all(struct perf_rings *rings, pid_t pid)
@@ -84,10 +90,26 @@ static bool open_all(struct perf_rings *rings, pid_t pid)
     return false;
 }
 
-bool perf_rings_open(struct perf_rings *rings, pid_t pid, uint64_t fine_period)
+bool perf_rings_are_permitted(void)
 {
-    for (size_t pages = RING_PAGES; pages >= MIN_RING_PAGES; pages /= 2) {
-        *rings = (struct perf_rings){.fine_period = fine_period, .pages = pages};
+    int fd = open_clock(MIN_RING_PAGES, 0, -1, 1000000000 / SAMPLE_HZ, false);
+    return fd >= 0 && !close(fd);
+}
+
+/* The limit is applied between the scheduler's ticks, which can come late. Half of it is safe. */
+double perf_rings_max_hz(void)
+{
+    const char *limit = file_first_line("/proc/sys/kernel/perf_event_max_sample_rate");
+    return limit ? strtod(limit, NULL) / 2 : INFINITY;
+}
+
+bool perf_rings_open(struct perf_rings *rings, pid_t pid, uint64_t steady_period,
+                     uint64_t fine_period)
+{
+    size_t most = steady_period < SHORT_PERIOD_NANOSECONDS ? 2 * RING_PAGES : RING_PAGES;
+    for (size_t pages = most; pages >= MIN_RING_PAGES; pages /= 2) {
+        *rings = (struct perf_rings){
+            .steady_period = steady_period, .fine_period = fine_period, .pages = pages};
         if (open_all(rings, pid))
             return true;
         if (!rings->over_limit)
@@ -154,7 +176,7 @@ struct perf_record *perf_rings_take(struct perf_rings *rings, size_t cpu, uint64
     identity = record->sample.identity;
     *time = identity.time;
     /* A new period also holds for the event that we opened, but that goes on stating its first. */
-    if (identity.event == identity.copy && record->sample.period != STEADY_PERIOD_NANOSECONDS)
+    if (identity.event == identity.copy && record->sample.period != rings->steady_period)
         record->sample.period = rings->fine_period;
     return record;
 }

@@ -1,7 +1,7 @@
 /*
  * The perf events that follow a process and all that it starts, and their records in order of time.
  * There are two clocks, which both tick in each thread's own CPU time and only report user code:
- * a steady one at SAMPLE_HZ, and a fine one that can be switched off.
+ * a steady one at the run's rate, and a fine one that can be switched off.
  */
 #pragma once
 
@@ -10,8 +10,6 @@
 
 #include <linux/perf_event.h>
 #include <poll.h>
-
-#define STEADY_PERIOD_NANOSECONDS (1000000000 / SAMPLE_HZ)
 
 /* The fields that start a sample, after its address, and that end every other record. */
 struct perf_identity {
@@ -48,19 +46,25 @@ struct perf_record {
 
 struct perf_ring {
     struct perf_event_mmap_page *memory;
-    int fine_fd;
+    int fine_fd; /* -1 without a fine clock */
 };
 
 struct perf_rings {
     VEC(struct perf_ring) list;
-    VEC(struct pollfd) steady; /* of each ring: readable when that is filling up */
-    uint64_t fine_period;      /* in nanoseconds */
-    size_t pages;              /* of data in each ring */
-    bool over_limit;           /* a ring was refused for lack of locked memory */
+    VEC(struct pollfd) steady;           /* of each ring: readable when that is filling up */
+    uint64_t steady_period, fine_period; /* in nanoseconds */
+    size_t pages;                        /* of data in each ring */
+    bool over_limit;                     /* a ring was refused for lack of locked memory */
 };
 
-/* Both clocks start at the process's exec. False, with errno, if perf_event_open is denied. */
-bool perf_rings_open(struct perf_rings *rings, pid_t pid, uint64_t fine_period);
+bool perf_rings_are_permitted(void);
+/* The fastest clock that the kernel would leave alone. It lowers its limit on a slow machine. */
+double perf_rings_max_hz(void);
+
+/* Both clocks start at the process's exec; a `fine_period` of 0 leaves that one out. False, with
+ * errno, if perf_event_open is denied. */
+bool perf_rings_open(struct perf_rings *rings, pid_t pid, uint64_t steady_period,
+                     uint64_t fine_period);
 void perf_rings_close(struct perf_rings *rings);
 
 /* For every thread at once. */

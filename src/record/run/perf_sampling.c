@@ -3,10 +3,10 @@
 #include "arch/registers.h"
 #include "record/mappings.h"
 #include "record/run/interrupt.h"
+#include "record/run/perf_cost.h"
 #include "record/run/perf_rings.h"
 #include "record/run/sampling.h"
 #include "util/clock.h"
-#include "util/file.h"
 
 #include <math.h>
 #include <string.h>
@@ -19,6 +19,8 @@
 #define SHORT_TURN_SECONDS 500e-6
 /* Another program keeps a CPU for up to so long. */
 #define LONGEST_WAIT_SECONDS 0.05
+/* A clock that is too fast for the kernel stands still until the scheduler's next tick. */
+#define THROTTLED_SECONDS 0.002
 #define LOOP_BYTES 4096
 
 struct pending {
@@ -48,6 +50,7 @@ struct perf_sampling {
     struct hashmap by_tid;
     uint32_t last_sampled; /* a thread, or 0 */
     struct scheduling polled;
+    double sample_cost_seconds; /* 0 unless the rate was raised */
     struct {
         double mean_period, seconds_left;
         bool on, settled;
@@ -64,22 +67,30 @@ static struct task *task_of(struct perf_sampling *perf, uint32_t tid)
     return VEC_GROW(perf->tasks, 1);
 }
 
-/* The kernel stops a clock that ticks faster than its limit, which it lowers on a slow machine. */
-static double mean_fine_period(void)
+/* 0 where the steady clock is about as fine as the fine one could be. */
+static double mean_fine_period(int hz)
 {
-    const char *limit = file_first_line("/proc/sys/kernel/perf_event_max_sample_rate");
-    return fmin(fmax(FINE_PERIOD_SECONDS, limit ? 2 / strtod(limit, NULL) : 0), 0.7 / SAMPLE_HZ);
+    double period = fmax(FINE_PERIOD_SECONDS, 1 / perf_rings_max_hz()), longest = 0.7 / hz;
+    return period > longest && hz > SAMPLE_HZ ? 0 : fmin(period, longest);
+}
+
+static double steady_seconds(const struct perf_sampling *perf)
+{
+    return (double)perf->rings.steady_period * 1e-9;
 }
 
 struct perf_sampling *perf_sampling_open(struct perf_target target)
 {
     struct perf_rings rings;
-    double period = mean_fine_period();
-    if (!perf_rings_open(&rings, target.child->pid, (uint64_t)(period * 1e9)))
+    int hz = samples_hz(&target.timing->samples);
+    double period = mean_fine_period(hz);
+    if (!perf_rings_open(&rings, target.child->pid, 1000000000 / (uint64_t)hz,
+                         (uint64_t)(period * 1e9)))
         return NULL;
     struct perf_sampling *perf = alloc_zeroed(1, sizeof *perf);
-    *perf =
-        (struct perf_sampling){target, rings, .fine = {period, PERF_DRAIN_SECONDS, true, true, 0}};
+    *perf = (struct perf_sampling){target, rings,
+                                   .fine = {period, PERF_DRAIN_SECONDS, period > 0, true, 0}};
+    perf->sample_cost_seconds = hz > SAMPLE_HZ ? perf_cost_seconds() : 0;
     task_of(perf, (uint32_t)target.child->pid)->threads = 1;
     return perf;
 }
@@ -134,7 +145,9 @@ static void on_sample(struct perf_sampling *perf, const struct perf_record *reco
 {
     const struct perf_target *target = &perf->target;
     const struct perf_identity *id = &record->sample.identity;
-    bool fine = record->sample.period != STEADY_PERIOD_NANOSECONDS;
+    bool fine = record->sample.period != perf->rings.steady_period;
+    if (is_in_window(perf, id->time))
+        target->timing->samples.overhead_seconds += perf->sample_cost_seconds;
     if (fine != was_fine(perf, id->time))
         return;
     double period = (double)record->sample.period * 1e-9,
@@ -204,7 +217,8 @@ static void on_exit_of_thread(struct perf_sampling *perf, const struct perf_reco
 {
     const struct task *thread = task_of(perf, record->task.tid);
     double life = (double)(time - thread->born) * 1e-9;
-    double unseen = !was_fine(perf, time) || !was_fine(perf, thread->born) ? 0.5 / SAMPLE_HZ
+    double unseen = !was_fine(perf, time) || !was_fine(perf, thread->born)
+                        ? steady_seconds(perf) / 2
                     : thread->cpus_seen ? perf->fine.mean_period / 4
                                         : perf->fine.mean_period / 2;
     if (is_in_window(perf, time))
@@ -228,10 +242,16 @@ static void on_map(struct perf_sampling *perf, const struct perf_record *record)
     VEC_PUSH(*mappings, added);
 }
 
+static void note_loss(struct perf_sampling *perf, double seconds)
+{
+    struct samples *samples = &perf->target.timing->samples;
+    samples->lost += (uint64_t)ceil(seconds * samples_hz(samples));
+    samples->unseen_seconds += seconds;
+}
+
 static void on_record(struct perf_sampling *perf, const struct pending *pending)
 {
     const struct perf_record *record = pending->record;
-    struct samples *samples = &perf->target.timing->samples;
     switch (record->header.type) {
     case PERF_RECORD_SAMPLE:
         on_sample(perf, record, pending->cpu);
@@ -250,12 +270,14 @@ static void on_record(struct perf_sampling *perf, const struct pending *pending)
     case PERF_RECORD_EXIT:
         on_exit_of_thread(perf, record, pending->time);
         break;
-    case PERF_RECORD_LOST: {
-        double period = was_fine(perf, pending->time) ? perf->fine.mean_period : 1.0 / SAMPLE_HZ;
-        samples->lost += (uint64_t)ceil((double)record->lost.count * period * SAMPLE_HZ);
-        samples->unseen_seconds += (double)record->lost.count * period;
+    case PERF_RECORD_LOST:
+        note_loss(perf, (double)record->lost.count * (was_fine(perf, pending->time)
+                                                          ? perf->fine.mean_period
+                                                          : steady_seconds(perf)));
         break;
-    }
+    case PERF_RECORD_THROTTLE:
+        note_loss(perf, THROTTLED_SECONDS);
+        break;
     default:
         break;
     }
@@ -344,7 +366,8 @@ void perf_sampling_drain(struct perf_sampling *perf)
 {
     int64_t threads = perf->target.timing->outcome.threads;
     take_records(perf, false);
-    steer_fine_clock(perf, perf->target.timing->outcome.threads > threads);
+    if (perf->fine.mean_period > 0)
+        steer_fine_clock(perf, perf->target.timing->outcome.threads > threads);
     poll_scheduler(perf);
 }
 

@@ -10,12 +10,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define PERIOD_SECONDS (1.0 / SAMPLE_HZ)
 /* A new thread's first sample comes after about so long. Then the gaps grow with its age. */
 #define FIRST_GAP_SECONDS 100e-6
 /* Stopping and resuming cost a thread some CPU time, even if it never gets back to its code. */
 #define STOP_SECONDS 15e-6
-#define SHORT_THREAD_SECONDS (10 * PERIOD_SECONDS)
+#define SHORT_THREAD_SECONDS (10.0 / SAMPLE_HZ)
+/* With fewer stops than this for each sample, the number of samples overstates what is known. */
+#define LEAST_STOPS_A_SAMPLE 0.7
 #define CONTENDED_SHARE 0.25
 #define STAT_FIELDS_FROM_STATE_TO_CPU 36
 
@@ -50,11 +51,23 @@ bool scheduling_update(struct scheduling *scheduling, pid_t tid, struct scheduli
     return true;
 }
 
+/* A late stop is credited with all the time since the last, as several samples. Where a chosen rate
+ * could not be kept, those beyond the stops are dropped, and analysis reports the lower rate. */
+static void thin_to_stops(struct samples *samples)
+{
+    while (samples->hz && samples->stops && samples->kept.count > 1 &&
+           (double)samples->stops < LEAST_STOPS_A_SAMPLE * (double)samples->kept.count)
+        samples_halve(samples);
+}
+
 void sampling_conclude(struct samples *samples, const struct child *child,
                        const struct scheduling *polled)
 {
     cpu_set_t allowed;
     samples_sort(samples);
+    thin_to_stops(samples);
+    if (samples->hz > SAMPLE_HZ)
+        samples->overhead_seconds += (double)samples->stops * STOP_SECONDS;
     if (polled->running_seconds <= 0 || sched_getaffinity(0, sizeof allowed, &allowed))
         return;
     double used = (double)samples->kept.count * samples_period(samples),
@@ -83,6 +96,12 @@ void sampling_be_prompt(bool prompt)
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+static double period_seconds(const struct sampled_run *run)
+{
+    int hz = run->child->launch->sample_hz;
+    return 1.0 / (hz ? hz : SAMPLE_HZ);
+}
+
 static double age_of(const struct sampling *sampling)
 {
     return sampling->credited_seconds - sampling->first_seconds;
@@ -105,14 +124,14 @@ double sampling_next_tick(struct sampled_run *run)
     double now = clock_seconds();
     if (now >= run->tick)
         run->tick = is_contended(run)
-                        ? now - PERIOD_SECONDS * log(1 - samples_chance((uint64_t)(now * 1e9)))
-                        : ceil(now / PERIOD_SECONDS + 0.25) * PERIOD_SECONDS;
+                        ? now - period_seconds(run) * log(1 - samples_chance((uint64_t)(now * 1e9)))
+                        : ceil(now / period_seconds(run) + 0.25) * period_seconds(run);
     return run->tick;
 }
 
-static bool is_young(const struct sampling *sampling)
+static bool is_young(const struct sampled_run *run, const struct sampling *sampling)
 {
-    return age_of(sampling) < PERIOD_SECONDS;
+    return age_of(sampling) < period_seconds(run);
 }
 
 static double young_gap(const struct sampling *sampling)
@@ -121,10 +140,10 @@ static double young_gap(const struct sampling *sampling)
 }
 
 /* By chance, so that threads that are all alike are not all sampled at the same points. */
-static void hurry_if_young(struct sampling *sampling)
+static void hurry_if_young(const struct sampled_run *run, struct sampling *sampling)
 {
     double now = clock_seconds(), chance = samples_chance((uint64_t)(now * 1e9));
-    if (is_young(sampling))
+    if (is_young(run, sampling))
         sampling->due = now + young_gap(sampling) * (0.5 + chance);
 }
 
@@ -134,7 +153,7 @@ void sampling_begin(struct sampled_run *run, struct sampling *sampling, pid_t ti
     sampling->first_seconds = sampling->credited_seconds = sampling->scheduling.running_seconds;
     sampling->sampled = false;
     sampling->last.among = NULL;
-    hurry_if_young(sampling);
+    hurry_if_young(run, sampling);
 }
 
 /* Interrupting a sleeping thread would make some of its system calls fail. */
@@ -159,8 +178,9 @@ double sampling_interrupt(struct sampled_run *run, struct sampling *sampling, pi
     if (sampling->pending || !is_runnable(sampling, tid))
         return sampling->due;
     /* One that still waits for a CPU would stop as soon as it got one, and be none the further. */
-    if (is_young(sampling) && read_scheduling(tid, &now) && now.turns == sampling->scheduling.turns)
-        hurry_if_young(sampling);
+    if (is_young(run, sampling) && read_scheduling(tid, &now) &&
+        now.turns == sampling->scheduling.turns)
+        hurry_if_young(run, sampling);
     else
         sampling->pending = trace_request(PTRACE_INTERRUPT, tid, 0);
     sampling->asked_at = sampling->pending ? clock_seconds() : 0;
@@ -173,7 +193,7 @@ bool sampling_has_run(struct sampled_run *run, struct sampling *sampling, pid_t 
 {
     double queued = run->polled.queued_seconds;
     if (!scheduling_update(&sampling->scheduling, tid, &run->polled))
-        sampling->scheduling.running_seconds += PERIOD_SECONDS;
+        sampling->scheduling.running_seconds += period_seconds(run);
     /* Waiting for us is as much a delay as waiting for a CPU. */
     if (sampling->asked_at)
         run->polled.queued_seconds =
@@ -181,7 +201,7 @@ bool sampling_has_run(struct sampled_run *run, struct sampling *sampling, pid_t 
     sampling->asked_at = 0;
     if (sampling->scheduling.running_seconds > sampling->credited_seconds + STOP_SECONDS)
         return true;
-    hurry_if_young(sampling);
+    hurry_if_young(run, sampling);
     return false;
 }
 
@@ -195,18 +215,21 @@ void sampling_place(struct sampled_run *run, struct sampling *sampling, struct s
                     struct sample sample)
 {
     double seconds = sampling->scheduling.running_seconds - sampling->credited_seconds,
-           earlier = !sampling->sampled                         ? 0
-                     : is_contended(run) && !is_young(sampling) ? seconds
-                                                                : seconds / 2,
+           earlier = !sampling->sampled                              ? 0
+                     : is_contended(run) && !is_young(run, sampling) ? seconds
+                                                                     : seconds / 2,
            now = clock_seconds() - run->child->start;
     /* A sample that comes late may have skipped a whole stage of a short life. */
-    if (is_young(sampling))
-        run->unseen_seconds += fmin(fmax(seconds - 2 * young_gap(sampling), 0), PERIOD_SECONDS) / 4;
-    if (among || !is_young(sampling)) {
+    if (is_young(run, sampling))
+        run->unseen_seconds +=
+            fmin(fmax(seconds - 2 * young_gap(sampling), 0), period_seconds(run)) / 4;
+    if (among || !is_young(run, sampling)) {
         credit(&sampling->last, sampling->last_at, sampling->last_at + earlier);
         sampling->last = (struct held_sample){among, sample};
         sampling->last_at = now;
         sampling->sampled = true;
+        if (among)
+            among->stops++;
         sampling->credited_seconds += seconds;
         credit(&sampling->last, now - (seconds - earlier), now);
     } else {
@@ -214,7 +237,7 @@ void sampling_place(struct sampled_run *run, struct sampling *sampling, struct s
          * such late sample must not take the whole life of a short thread from its code. */
         sampling->credited_seconds += fmin(seconds, young_gap(sampling)) / 2;
     }
-    hurry_if_young(sampling);
+    hurry_if_young(run, sampling);
 }
 
 void sampling_end(struct sampled_run *run, struct sampling *sampling, pid_t tid)

@@ -23,6 +23,7 @@ struct event_set_spec {
     char
         relative[EVENT_NAME_BYTES]; /* the PMU to pose as if libpfm does not know this one, or "" */
     bool multiplexed;
+    double pace_factor; /* on the usual number of samples a second, or 0 to leave it */
     int count;
     char events[MAX_EVENTS][EVENT_NAME_BYTES];
     struct extra_replacement replacements[MAX_EVENTS]; /* in any order; zeros where unused */

@@ -37,6 +37,7 @@ int pace_first_period(const char *event)
 void pace_start(struct pace *pace, const struct event_set_spec *spec, double now)
 {
     pace->count = spec->count;
+    pace->samples_a_second = SAMPLES_A_SECOND * (spec->pace_factor > 0 ? spec->pace_factor : 1);
     for (int i = 0; i < spec->count; i++) {
         uint64_t period = pace->events[i].period;
         pace->events[i] = (struct event_pace){
@@ -58,7 +59,7 @@ uint64_t pace_after_sample(struct pace *pace, int event, int64_t total, double n
     int active = 0;
     for (int i = 0; i < pace->count; i++)
         active += now - pace->events[i].last_sample_seconds < ACTIVE_SECONDS;
-    double wanted = (double)(total - own->total) / seconds * active / SAMPLES_A_SECOND,
+    double wanted = (double)(total - own->total) / seconds * active / pace->samples_a_second,
            present = (double)own->period;
     own->total = total;
     own->seconds = now;

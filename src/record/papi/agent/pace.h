@@ -12,6 +12,7 @@ struct pace {
         uint32_t draws;
     } events[MAX_EVENTS];
     int count;
+    double samples_a_second;
 };
 
 int pace_first_period(const char *event);

@@ -6,6 +6,7 @@
 #include "chart/svg.h"
 #include "model/advice.h"
 #include "model/names.h"
+#include "model/verdict.h"
 #include "report/cells.h"
 #include "util/hashmap.h"
 #include "util/text.h"
@@ -75,11 +76,11 @@ static struct cell cell_of(const struct kernel *kernel, enum column_id column)
     case COLUMN_DRAM_RATE:
         return number(derived->gbytes_per_s[LEVEL_DRAM]);
     case COLUMN_LIMIT:
-        return (struct cell){derived->bound == BOUND_NONE ? "no roof" : derived->limit, NAN};
+        return (struct cell){cell_bound(kernel), NAN};
     case COLUMN_EFFICIENCY:
-        return figure(derived->efficiency, cell_percent(derived->efficiency));
+        return figure(verdict_shown(kernel).efficiency, cell_efficiency(kernel));
     case COLUMN_GAIN:
-        return figure(derived->gain, cell_factor(derived->gain < 1 ? 1 : derived->gain));
+        return figure(verdict_shown(kernel).gain, cell_gain(kernel));
     default:
         return number(derived->intensity[column - COLUMN_INTENSITY]);
     }
@@ -160,9 +161,8 @@ void html_write_kernels(const struct scene *scene, const struct document *docume
         write_row(scene, document, *kernel, at == NO_INDEX ? NULL : &scene->points.items[at],
                   columns, out);
     }
-    fputs("</tbody></table></div>\n<p class=\"aside\">Grey rows are not on the chart. A ~ marks a "
-          "rate from under 100 time samples, which gets no verdict.",
-          out);
+    fprintf(out, "</tbody></table></div>\n<p class=\"aside\">Grey rows are not on the chart. A %s",
+            cell_rough_note());
     if (left_out)
         fprintf(out, " The table leaves out %s; <code>roofline report --format csv</code> has all.",
                 text_count((int64_t)left_out, "quicker kernel"));
@@ -185,7 +185,7 @@ void html_write_advice(const struct scene *scene, const struct document *documen
 {
     kernel_list advised = {0};
     VEC_EACH (kernel, document->profile.kernels)
-        if (kernel->derived.advice)
+        if (cell_advice(kernel))
             VEC_PUSH(advised, kernel);
     VEC_SORT(advised, most_to_win_first);
     if (advised.count) {
@@ -197,7 +197,7 @@ void html_write_advice(const struct scene *scene, const struct document *documen
         svg_write_kernel_id(scene, document, advised.items[i], out);
         fputc('>', out);
         write_name(scene, advised.items[i], NULL, out);
-        markup_text(text_format(" %s", advised.items[i]->derived.advice), out);
+        markup_text(text_format(" %s", cell_advice(advised.items[i])), out);
         fputs("</li>\n", out);
     }
     fputs(advised.count ? "</ul>\n" : "", out);

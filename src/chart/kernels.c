@@ -12,8 +12,6 @@
 #define MAX_NAMED 36
 #define DEFAULT_DOTS 1000
 #define MIN_SHARE 0.01
-/* A rate from fewer samples is out by half or more. */
-#define MIN_SAMPLES 5
 /* A level that sees less than this share of a kernel's traffic would only stretch the axis. */
 #define MIN_TRAFFIC_SHARE 0.001
 
@@ -104,7 +102,7 @@ static bool is_listed(const struct point *point)
 
 static bool is_too_brief(const struct kernel *kernel)
 {
-    return kernel->samples != ABSENT && kernel->samples < MIN_SAMPLES;
+    return kernel->samples != ABSENT && kernel->samples < SAMPLES_FOR_ROUGH_VERDICT;
 }
 
 /* In a flat profile, kernels under the least share are taken until most of the time is shown. */

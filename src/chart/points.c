@@ -3,6 +3,7 @@
 #include "chart/kernels.h"
 #include "chart/naming.h"
 #include "chart/sites.h"
+#include "model/verdict.h"
 #include "util/text.h"
 
 /* With more labelled kernels than this, each has one mark and not a row. */
@@ -89,7 +90,7 @@ static int main_level(const struct scene *scene, const struct point *point)
     const struct point *first = point;
     while (first->earlier != ABSENT)
         first = &scene->points.items[first->earlier];
-    int level = first->kernel->derived.bound;
+    int level = verdict_shown(first->kernel).bound;
     if (level != ABSENT && level < LEVEL_COUNT && (point->levels & BIT(level)) &&
         scene->sites_drawn == 1 && !kernel_is_trial(point->kernel))
         return level;

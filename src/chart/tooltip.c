@@ -4,6 +4,7 @@
 #include "chart/markup.h"
 #include "chart/naming.h"
 #include "chart/sites.h"
+#include "model/verdict.h"
 #include "report/cells.h"
 #include "util/text.h"
 
@@ -54,6 +55,8 @@ void tooltip_write(const struct scene *scene, const struct point *point, FILE *o
         fprintf(out, "\nWith its transfers (%.0f%% of the time): %s GFLOP/s, %s FLOP/B",
                 100 * second->transfer_share, text_number(second->gflops),
                 text_number(second->intensity));
+    if (verdict_is_rough(kernel))
+        write_line("Rough verdict: ", cell_limit(kernel), out);
     write_line("Limited by ", derived->limit, out);
     if (derived->limit && isfinite(derived->efficiency))
         fprintf(out, " (%.0f%%)", 100 * derived->efficiency);

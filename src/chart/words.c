@@ -108,7 +108,7 @@ static void explain_roofs(struct scene *scene)
 static void explain_points(struct scene *scene)
 {
     static const char *const meanings[] = {
-        [FILL_ROUGH] = "under 100 samples", [FILL_BOUND] = "a bound, not a measurement"};
+        [FILL_ROUGH] = "rough: under 100 samples", [FILL_BOUND] = "a bound, not a measurement"};
     unsigned levels = scene_levels(scene), fills = 0;
     bool dots = false, arrows = false, trials = false, timed = false;
     VEC_EACH (point, scene->points) {

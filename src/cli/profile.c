@@ -99,6 +99,7 @@ static bool settle_options(struct session *session, char **operands, struct erro
     settings.copy_limit = (int64_t)fmin(ldexp(copy_limit_gib, 30), 0x1p62);
     settings.backend = caches_path && !backend ? "instrument" : backends[backend];
     settings.ranks_on_node = session->rank.on_node;
+    settings.hides_progress = session->rank.number > 0;
     settings.scratch = rank_folder;
     settings.prepare = rank_folder || session->rank.number ? NULL : settings.prepare;
     if (!no_cache_model)

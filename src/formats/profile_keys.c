@@ -65,6 +65,18 @@ static const struct field offload_fields[] = {
     {0},
 };
 
+static const struct field rough_fields[] = {
+    FIELD("bound", FIELD_NAME, struct rough_verdict, bound, .names = bound_names),
+    FIELD("limit", FIELD_STRING, struct rough_verdict, limit),
+    FIELD("efficiency", FIELD_NUMBER, struct rough_verdict, efficiency),
+    FIELD("least_efficiency", FIELD_NUMBER, struct rough_verdict, least_efficiency),
+    FIELD("most_efficiency", FIELD_NUMBER, struct rough_verdict, most_efficiency),
+    FIELD("gain", FIELD_NUMBER, struct rough_verdict, gain),
+    FIELD("program_gain", FIELD_NUMBER, struct rough_verdict, program_gain),
+    FIELD("advice", FIELD_STRING, struct rough_verdict, advice),
+    {0},
+};
+
 static const struct field derived_fields[] = {
     FIELD("time_share", FIELD_NUMBER, struct derived, time_share),
     FIELD("time_error", FIELD_NUMBER, struct derived, time_error),
@@ -83,6 +95,7 @@ static const struct field derived_fields[] = {
     FIELD("with_transfers", FIELD_RECORD, struct derived, with_transfers,
           .fields = with_transfer_fields),
     FIELD("advice", FIELD_STRING, struct derived, advice),
+    FIELD("rough_verdict", FIELD_RECORD, struct derived, rough, .fields = rough_fields),
     {0},
 };
 

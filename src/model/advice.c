@@ -1,6 +1,7 @@
 #include "model/advice.h"
 
 #include "model/roofs.h"
+#include "model/verdict.h"
 #include "util/text.h"
 
 #define TRAIT_SHARE 0.6      /* of the FLOPs, for a trait to be the kernel's */
@@ -92,6 +93,8 @@ static const char *on_lines(const struct traits *traits, const char *subject)
 static const char *on_threads(const struct profile *profile, const struct kernel *kernel,
                               int64_t cores)
 {
+    if (kernel->derived.few_samples) /* they fall unevenly on threads by chance */
+        return NULL;
     if (kernel->imbalance >= NOTABLE_IMBALANCE)
         return text_format(
             "Its busiest rank spends %.1fx the mean in it, so the others wait: balance the work.",
@@ -194,6 +197,6 @@ const char *advice_for(const struct profile *profile, const struct kernel *kerne
 
 double advice_seconds_to_win(const struct kernel *kernel)
 {
-    return fmax(kernel->seconds * (1 - 1 / kernel->derived.gain), 0) +
+    return fmax(kernel->seconds * (1 - 1 / verdict_shown(kernel).gain), 0) +
            fmax(kernel->on_device.transfers.seconds, 0);
 }

@@ -39,6 +39,8 @@ const char *const runs_match_names[] = {
 
 static const struct transfers no_transfers = {ABSENT, ABSENT, ABSENT, NAN};
 
+const struct rough_verdict verdict_none = {ABSENT, NULL, NULL, NAN, NAN, NAN, NAN, NAN};
+
 struct kernel kernel_blank(void)
 {
     struct kernel kernel = {
@@ -55,6 +57,7 @@ struct kernel kernel_blank(void)
         .threads = NAN,
         .seconds_spread = NAN,
         .match = {NAN, NAN, ABSENT},
+        .derived.rough = verdict_none,
     };
     for (int level = 0; level < LEVEL_COUNT; level++) {
         kernel.work.bytes[level] = ABSENT;

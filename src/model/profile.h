@@ -3,8 +3,10 @@
 
 #include "model/machine.h"
 
-/* With fewer time samples than this, a kernel is marked and gets no verdict. */
+/* With fewer time samples than the first, a kernel's verdict is rough. With fewer than the second,
+ * its time is out by half or more, and it gets none. */
 #define SAMPLES_FOR_VERDICT 100
+#define SAMPLES_FOR_ROUGH_VERDICT 5
 
 /* The first values are those of `enum level`. */
 enum bound { BOUND_COMPUTE = LEVEL_COUNT, BOUND_NONE };
@@ -44,6 +46,18 @@ struct with_transfers {
     double efficiency;     /* the least time of those bytes on the link, over `seconds` */
 };
 
+/*
+ * The verdict on a kernel with few samples. It stands apart, so that whatever acts on a verdict,
+ * such as a user's script or the tuner, never takes it for a firm one.
+ */
+struct rough_verdict {
+    int bound;
+    const char *limit, *advice;
+    double efficiency, gain, program_gain;
+    double least_efficiency, most_efficiency; /* that the error of its time allows */
+};
+extern const struct rough_verdict verdict_none;
+
 /* What model/verdict.h works out from the rest. */
 struct derived {
     double time_share, time_error;
@@ -58,6 +72,7 @@ struct derived {
     double trip_count;
     double efficiency, gain, program_gain, ideal_seconds;
     struct with_transfers with_transfers;
+    struct rough_verdict rough;
 };
 
 enum kernel_kind {

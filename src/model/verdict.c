@@ -148,6 +148,7 @@ static void derive_rates(const struct profile *profile, struct kernel *kernel)
         .gain = NAN,
         .program_gain = NAN,
         .ideal_seconds = NAN,
+        .rough = verdict_none,
     };
     for (int level = 0; level < LEVEL_COUNT; level++) {
         double bytes = known(work->bytes[level]);
@@ -254,6 +255,51 @@ static void judge(struct kernel *kernel, const struct device *device, int64_t co
         derived->program_gain = finite_or_absent(1 / (1 - share + share / derived->gain));
 }
 
+/*
+ * The root of a count of samples varies by about a half, however small the count. So at two
+ * standard deviations the time lies within (1 ± error)² of the one that was sampled.
+ */
+static struct rough_verdict judge_roughly(const struct profile *profile, struct kernel copy,
+                                          int64_t cores, double nodes)
+{
+    const struct derived *derived = &copy.derived;
+    judge(&copy, profile_device_of(profile, &copy), cores, nodes, profile->total.seconds);
+    if (derived->bound == ABSENT)
+        return verdict_none;
+    double longest = pow(1 + derived->sampling_error, 2),
+           shortest =
+               pow(fmax(1 - derived->sampling_error, 0), 2) * (1 - profile_overhead_share(profile));
+    return (struct rough_verdict){
+        .bound = derived->bound,
+        .limit = derived->limit,
+        .advice = advice_for(profile, &copy, cores),
+        .efficiency = derived->efficiency,
+        .gain = derived->gain,
+        .program_gain = derived->program_gain,
+        .least_efficiency = derived->efficiency / longest,
+        .most_efficiency = finite_or_absent(derived->efficiency / shortest),
+    };
+}
+
+bool verdict_is_rough(const struct kernel *kernel)
+{
+    return kernel->derived.few_samples && kernel->derived.rough.bound != ABSENT;
+}
+
+struct derived verdict_shown(const struct kernel *kernel)
+{
+    struct derived shown = kernel->derived;
+    if (verdict_is_rough(kernel)) {
+        shown.bound = shown.rough.bound;
+        shown.limit = shown.rough.limit;
+        shown.advice = shown.rough.advice;
+        shown.efficiency = shown.rough.efficiency;
+        shown.gain = shown.rough.gain;
+        shown.program_gain = shown.rough.program_gain;
+    }
+    return shown;
+}
+
 static const char *above_roof(const struct profile *profile, const struct kernel *kernel)
 {
     bool below_l1 = kernel->derived.bound > LEVEL_L1 && kernel->derived.bound < LEVEL_COUNT;
@@ -291,9 +337,14 @@ static void derive(struct profile *profile, struct kernel *kernel, bool gets_ver
             finite_or_absent(seconds_at_peak(&kernel->work, &device->ideal.compute,
                                              &device->measured.compute, cores) /
                              nodes);
-    if (!gets_verdict || profile->unverified || profile->caches_of || kernel->derived.few_samples ||
-        kernel->rates_withheld)
+    if (!gets_verdict || profile->unverified || profile->caches_of || kernel->rates_withheld)
         return;
+    if (kernel->derived.few_samples) {
+        if (kernel->samples >= SAMPLES_FOR_ROUGH_VERDICT && !kernel_is_opencl(kernel) &&
+            !profile->bounds)
+            kernel->derived.rough = judge_roughly(profile, *kernel, cores, nodes);
+        return;
+    }
     judge(kernel, device, cores, nodes, profile->total.seconds);
     if (profile->bounds) {
         /* A least time lies on its roof by construction: only the roof's name says anything. */

@@ -19,5 +19,9 @@ double verdict_least_level_seconds(const struct work *work, const struct device 
 double verdict_least_kernel_seconds(const struct kernel *kernel, const struct device *device,
                                     int level, int64_t cores);
 
+bool verdict_is_rough(const struct kernel *kernel);
+/* For showing: its figures, with a rough verdict in the place of the firm one that it lacks. */
+struct derived verdict_shown(const struct kernel *kernel);
+
 /* Fills `derived` of every kernel and of the total, and warns of points above their roofs. */
 void verdict_derive(struct profile *profile);

@@ -26,6 +26,7 @@ struct profiler_options {
 
     /* For one rank of several. */
     int ranks_on_node;
+    bool hides_progress; /* another rank speaks for the job */
     const char *scratch; /* the scratch folder that they share */
 
     /* Called with the times so far, whose header is marked partial. May be NULL. */

@@ -4,6 +4,7 @@
 #include "record/announce.h"
 #include "record/failure.h"
 #include "record/naming.h"
+#include "record/progress.h"
 #include "record/sample_rate.h"
 
 #include "record/run/input.h"
@@ -35,6 +36,7 @@ struct job {
     struct recording *recording;
     struct profile *profile;
     struct error *error;
+    struct progress progress;
     /* Of the run at hand. */
     struct run run;
     const char *last_output; /* if it is not shown */
@@ -126,10 +128,9 @@ static void save_progress(struct job *job, double seconds)
 static void on_tick(void *context, double seconds)
 {
     struct job *job = context;
-    if (job->runs > 1)
-        log_progress("Run %d of %d: %.0f s of about %.0f", job->runs,
-                     MAX(profiler_runs_planned(job->profiler), job->runs), seconds,
-                     ceil(job->expected_seconds));
+    progress_show(&job->progress, &job->run, job->runs,
+                  MAX(profiler_runs_planned(job->profiler), job->runs), seconds,
+                  job->expected_seconds);
     if (!job->options->save_progress || clock_seconds() < job->saved_at + job->save_every ||
         seconds <= job->options->start_after)
         return;
@@ -334,6 +335,7 @@ bool profiler_gather(struct profiler *profiler, int only, struct recording *reco
                       .recording = recording,
                       .profile = profile,
                       .error = error,
+                      .progress = progress_begin(),
                       .saved_at = clock_seconds(),
                       .save_every = SAVE_EVERY_SECONDS};
     if (interval)

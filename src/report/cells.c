@@ -1,5 +1,6 @@
 #include "report/cells.h"
 
+#include "model/verdict.h"
 #include "util/text.h"
 
 const char *cell_percent(double share)
@@ -39,12 +40,52 @@ const char *cell_number(double value)
     return isfinite(value) ? text_number(value) : NULL;
 }
 
-const char *cell_limit(const struct derived *derived)
+static const char *marked(const struct kernel *kernel, const char *text)
 {
-    if (derived->bound == ABSENT)
-        return NULL;
-    if (isnan(derived->efficiency))
-        return derived->limit;
-    return text_format("%s (%s)", derived->bound == BOUND_NONE ? "no roof" : derived->limit,
-                       cell_percent(derived->efficiency));
+    return text && verdict_is_rough(kernel) ? text_format("~%s", text) : text;
+}
+
+const char *cell_bound(const struct kernel *kernel)
+{
+    struct derived shown = verdict_shown(kernel);
+    return marked(kernel, shown.bound == BOUND_NONE ? "no roof" : shown.limit);
+}
+
+const char *cell_efficiency(const struct kernel *kernel)
+{
+    const struct rough_verdict *rough = &kernel->derived.rough;
+    if (!verdict_is_rough(kernel))
+        return cell_percent(kernel->derived.efficiency);
+    double least = round(100 * rough->least_efficiency), most = round(100 * rough->most_efficiency);
+    if (isnan(most))
+        return text_format(">%.0f%%", least);
+    return least == most ? cell_percent(rough->efficiency)
+                         : text_format("%.0f-%.0f%%", least, most);
+}
+
+const char *cell_limit(const struct kernel *kernel)
+{
+    const char *bound = cell_bound(kernel), *efficiency = cell_efficiency(kernel);
+    return bound && efficiency ? text_format("%s (%s)", bound, efficiency) : bound;
+}
+
+const char *cell_gain(const struct kernel *kernel)
+{
+    double gain = verdict_shown(kernel).gain;
+    return marked(kernel, cell_factor(gain < 1 ? 1 : gain));
+}
+
+const char *cell_advice(const struct kernel *kernel)
+{
+    const char *advice = verdict_shown(kernel).advice;
+    if (!advice || !verdict_is_rough(kernel))
+        return advice;
+    return text_format("(roughly, from %s) %s", text_count(kernel->samples, "sample"), advice);
+}
+
+const char *cell_rough_note(void)
+{
+    return text_format("~ marks a rough rate or verdict, from under %d time samples. A higher "
+                       "--sample-rate, or --repeat, gives more.",
+                       SAMPLES_FOR_VERDICT);
 }

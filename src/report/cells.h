@@ -4,8 +4,18 @@
 #include "model/profile.h"
 
 const char *cell_number(double value);
-/* "DRAM (94%)". */
-const char *cell_limit(const struct derived *derived);
+/* These five give a kernel's verdict, and say so if it is rough. "DRAM", "~no roof". */
+const char *cell_bound(const struct kernel *kernel);
+/* "94%", or a rough one's range: "61-140%". */
+const char *cell_efficiency(const struct kernel *kernel);
+/* "DRAM (94%)", "~DRAM (61-140%)". */
+const char *cell_limit(const struct kernel *kernel);
+/* "2.5x", "~2.5x". */
+const char *cell_gain(const struct kernel *kernel);
+/* To follow the kernel's name. */
+const char *cell_advice(const struct kernel *kernel);
+/* What the ~ means, as a sentence or two. */
+const char *cell_rough_note(void);
 /* "42%", "<1%". */
 const char *cell_percent(double share);
 /* "512", "4.09 G". A negative count is absent. */

@@ -36,6 +36,12 @@ static void put_kernel(struct csv_sheet *sheet, const char *source, const struct
     csv_put_count(sheet, "bytes_from_device", kernel->on_device.transfers.bytes_from_device);
     csv_put_count(sheet, "transfers", kernel->on_device.transfers.count);
     csv_put_number(sheet, "transfer_seconds", kernel->on_device.transfers.seconds);
+    csv_put_name(sheet, "rough_bound", derived->rough.bound, bound_names);
+    csv_put_number(sheet, "rough_efficiency", derived->rough.efficiency);
+    csv_put_number(sheet, "rough_least_efficiency", derived->rough.least_efficiency);
+    csv_put_number(sheet, "rough_most_efficiency", derived->rough.most_efficiency);
+    csv_put_number(sheet, "rough_gain", derived->rough.gain);
+    csv_put_number(sheet, "rough_program_gain", derived->rough.program_gain);
     csv_end_row(sheet);
 }
 

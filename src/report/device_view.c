@@ -18,8 +18,8 @@ static void add_row(struct table *table, const struct kernel *kernel, bool every
     table_add_cell(table, cell_number(derived->gflops));
     table_add_cell(table, cell_number(derived->intensity[LEVEL_DRAM]));
     table_add_cell(table, cell_number(derived->gbytes_per_s[LEVEL_DRAM]));
-    table_add_cell(table, cell_limit(derived));
-    table_add_cell(table, cell_factor(derived->gain < 1 ? 1 : derived->gain));
+    table_add_cell(table, cell_limit(kernel));
+    table_add_cell(table, cell_gain(kernel));
     table_add_cell(table, kernel->on_device.transfers.count > 0
                               ? cell_time(kernel->on_device.transfers.seconds)
                               : NULL);

@@ -64,8 +64,8 @@ static void add_row(struct table *table, const char *name, const struct kernel *
     table_add_cell(
         table, isfinite(derived->intensity[level]) ? text_number(derived->intensity[level]) : NULL);
     table_add_cell(table, rate(kernel, derived->gbytes_per_s[level]));
-    table_add_cell(table, cell_limit(derived));
-    table_add_cell(table, cell_factor(derived->gain < 1 ? 1 : derived->gain));
+    table_add_cell(table, cell_limit(kernel));
+    table_add_cell(table, cell_gain(kernel));
 }
 
 static void add_share_row(struct table *table, const char *name, double share)
@@ -132,14 +132,14 @@ static void print_advice(const struct profile *profile, bool everything, enum ta
         /* Starting up and compiling often dwarf a device's kernels, so they go by their own sum. */
         double share = kernel_is_opencl(kernel) ? seconds_with_transfers(kernel) / device_seconds
                                                 : kernel->derived.time_share;
-        if (kernel->derived.advice && (everything || !(share < MIN_SHARE_FOR_ADVICE)))
+        if (cell_advice(kernel) && (everything || !(share < MIN_SHARE_FOR_ADVICE)))
             VEC_PUSH(advised, kernel);
     }
     VEC_SORT(advised, most_to_win_first);
     for (size_t i = 0; i < advised.count && (everything || i < MAX_ADVISED); i++)
         table_print_line(text_format("%s %s",
                                      NAMES_AMONG(profile->kernels, advised.items[i], NAME_COLUMNS),
-                                     advised.items[i]->derived.advice),
+                                     cell_advice(advised.items[i])),
                          style, out);
     VEC_FREE(advised);
 }
@@ -211,8 +211,10 @@ void view_profile(const struct profile *profile, bool everything, enum table_sty
                 NAMES_AMONG(profile->kernels, kernel, everything ? 2 * NAME_COLUMNS : NAME_COLUMNS),
                 kernel, level, with_counts);
         any_rough |= kernel->derived.few_samples && isfinite(kernel->derived.gflops);
-        any_open |= kernel->derived.bound == ABSENT && !kernel->derived.few_samples &&
-                    isfinite(kernel->derived.gflops);
+        any_open |=
+            !cell_bound(kernel) &&
+            (!kernel->derived.few_samples || kernel->samples >= SAMPLES_FOR_ROUGH_VERDICT) &&
+            isfinite(kernel->derived.gflops);
     }
     add_share_row(&table, text_format("(%s)", text_count((int64_t)left_out, "smaller kernel")),
                   left_out_share);
@@ -230,9 +232,7 @@ void view_profile(const struct profile *profile, bool everything, enum table_sty
     print_method(profile, style, out);
     view_device_method(profile, style, out);
     if (any_rough)
-        table_print_line(
-            "~ marks a rate from under 100 time samples. It is rough, and gets no verdict.", style,
-            out);
+        table_print_line(cell_rough_note(), style, out);
     if (any_open && level != LEVEL_DRAM && !profile->foreign_machine)
         table_print_line("A kernel with no limit shown is far from the compute and L1 roofs. It "
                          "may be at a lower level's, whose traffic is not known.",

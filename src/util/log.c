@@ -8,7 +8,7 @@
 
 static bool progress_shown, notes_silenced;
 
-static bool on_terminal(void)
+bool log_is_terminal(void)
 {
     return isatty(STDERR_FILENO) && !text_equal(getenv("TERM"), "dumb");
 }
@@ -17,7 +17,7 @@ static void labelled(const char *label, const char *colour, const char *text)
 {
     const char *no_colour = getenv("NO_COLOR");
     log_progress_end();
-    if (on_terminal() && !(no_colour && *no_colour))
+    if (log_is_terminal() && !(no_colour && *no_colour))
         label = text_format("\033[%sm%s\033[0m", colour, label);
     fprintf(stderr, "%s %s\n", label, text_printable(text));
 }
@@ -36,6 +36,11 @@ void log_note(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    log_line(text);
+}
+
+void log_line(const char *text)
+{
     log_progress_end();
     fprintf(stderr, "%s\n", text_printable(text));
 }
@@ -52,7 +57,7 @@ void log_error(const char *text)
 
 void log_progress(const char *format, ...)
 {
-    if (!on_terminal() || notes_silenced)
+    if (!log_is_terminal() || notes_silenced)
         return;
     char text[72];
     va_list arguments;

@@ -12,3 +12,7 @@ void log_error(const char *text);
 /* One line that the next message replaces. Shown on a terminal only. */
 void log_progress(const char *format, ...) PRINTF_LIKE(1, 2);
 void log_progress_end(void);
+/* Whether standard error is a terminal that can show that line. */
+bool log_is_terminal(void);
+/* A whole line, even while notes are silenced. */
+void log_line(const char *text);

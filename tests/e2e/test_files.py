@@ -91,7 +91,7 @@ def test_tables(bare):
         csv.DictReader(io.StringIO(bare.roofline("report", PROFILE, "--format", "csv").stdout))
     )
     assert rows[0]["name"] == "dot" and rows[0]["bytes_DRAM"] == "18000000000"
-    assert list(rows[0])[-7:-4] == ["source", "device", "launches"]
+    assert list(rows[0])[25:28] == ["source", "device", "launches"]
     assert len(bare.report(PROFILE, MACHINE)) == 2
 
 

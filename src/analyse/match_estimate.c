@@ -79,6 +79,12 @@ static double fastest_clock_ghz(const struct profile *header)
     return ghz > 0 && !header->foreign_machine ? ghz : MAX_CLOCK_GHZ;
 }
 
+static double overhead_share(const struct samples *samples)
+{
+    double sampled = (double)samples->kept.count * samples_period(samples);
+    return samples->overhead_seconds > 0 ? fmin(samples->overhead_seconds / sampled, 1) : 0;
+}
+
 struct match_conditions match_conditions_of(const struct recording *recording)
 {
     struct match_conditions conditions = {
@@ -90,6 +96,7 @@ struct match_conditions match_conditions_of(const struct recording *recording)
         .timed_unseen_seconds = fmax(recording->timings.items[0].samples.unseen_seconds, 0),
         .counted_unseen_seconds = fmax(recording->evidence.unseen_seconds, 0)};
     conditions.slack_seconds = COLD_SECONDS * (double)recording->evidence.instructions_translated;
+    conditions.overhead_share = overhead_share(&conditions.timed);
     conditions.clock_ghz = fastest_clock_ghz(&recording->header);
     return conditions;
 }
@@ -135,7 +142,8 @@ struct work_match match_estimate(const struct kernel_evidence *evidence,
            timed_period = evidence->timed_samples > 0
                               ? evidence->timed_seconds / evidence->timed_samples
                               : 1.0 / samples_hz(&conditions->timed);
-    double timed_least = seconds_bound(evidence->timed_seconds, timed_period, -1),
+    double timed_least = seconds_bound(evidence->timed_seconds, timed_period, -1) *
+                         (1 - conditions->overhead_share),
            timed_most = seconds_bound(evidence->timed_seconds, timed_period, 1) +
                         conditions->timed_unseen_seconds +
                         hidden_seconds(evidence, &conditions->timed),
@@ -227,15 +235,17 @@ struct work_match match_estimate_native(const struct recording *recording)
 {
     struct work_match match = kernel_blank().match;
     double period = 0.01; /* the operating system's own samples may lie so far apart */
-    double timed = recording->timings.items[0].outcome.user_seconds;
+    double timed = recording->timings.items[0].outcome.user_seconds,
+           timed_least = seconds_bound(timed, period, -1) *
+                         (1 - overhead_share(&recording->timings.items[0].samples));
     VEC_EACH (counted, recording->counted_runs) {
         match.least_ratio =
             fmax(match.least_ratio, seconds_bound(counted->user_seconds, period, -1) /
                                         MACHINE_FACTOR / seconds_bound(timed, period, 1));
-        if (seconds_bound(timed, period, -1) > 0)
+        if (timed_least > 0)
             match.most_ratio =
                 fmin(match.most_ratio, seconds_bound(counted->user_seconds, period, 1) *
-                                           MACHINE_FACTOR / seconds_bound(timed, period, -1));
+                                           MACHINE_FACTOR / timed_least);
     }
     match.shown_by =
         match.least_ratio > 1 || match.most_ratio < 1 ? SHOWN_BY_TIME : SHOWN_BY_NOTHING;

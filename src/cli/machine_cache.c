@@ -3,12 +3,14 @@
 #include "formats/datasheet.h"
 #include "formats/document.h"
 #include "measure/opencl/devices.h"
+#include "measure/part.h"
 #include "util/cache.h"
 #include "util/clock.h"
 #include "util/hashmap.h"
 #include "util/log.h"
 #include "util/text.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
@@ -48,24 +50,89 @@ static int take_lock(const char *directory)
     return fd;
 }
 
-static bool load(const char *directory, const struct topology *topology,
-                 const struct device *device, struct machine *machine)
+static bool read_usable(const char *path, struct machine *machine)
 {
     struct document document;
     struct error ignored;
-    if (!directory)
-        return false;
-    bool ok = document_load(cache_path(directory, topology, device), &document, &ignored) &&
-              !document.has_profile;
+    bool ok = document_load(path, &document, &ignored) && !document.has_profile;
     double age = clock_age_seconds(document.profile.machine.date);
     if (!ok || isnan(age) || (document.profile.machine.noisy && age > NOISY_LIFETIME_SECONDS)) {
         document_free(&document);
         return false;
     }
     *machine = document.profile.machine;
-    log_note("Using %s's ceilings as measured %s ago; `roofline measure%s` renews them.",
-             device ? device->id : "this machine", text_duration(fmax(age, 1)),
-             device ? text_format(" --device %s", device->id) : "");
+    return true;
+}
+
+/* Steady figures first; then the fewest CPUs, whose teams lie most like the part's; then the
+ * newest. */
+static int best_source_first(const void *a, const void *b)
+{
+    const struct machine *x = a, *y = b;
+    if (x->noisy != y->noisy)
+        return x->noisy - y->noisy;
+    int order = COMPARE(x->topology.hardware_threads, y->topology.hardware_threads);
+    return order ? order : strcmp(y->date, x->date);
+}
+
+/* The host's cores matter to a device only if it runs on them. */
+static bool is_same_gpu(const struct machine *machine, const struct device *device)
+{
+    const struct device *saved = machine->devices.items;
+    return machine->devices.count == 1 && !text_equal(device->kind, "cpu") &&
+           text_equal(saved->name, device->name) && text_equal(saved->driver, device->driver) &&
+           saved->compute_units == device->compute_units;
+}
+
+/* From a measurement of these CPUs and more. */
+static bool load_from_whole(const char *directory, const struct topology *topology,
+                            const struct device *device, struct machine *machine)
+{
+    VEC(struct machine) sources = {0};
+    DIR *listing = opendir(directory);
+    for (struct dirent *entry; listing && (entry = readdir(listing));) {
+        struct machine whole;
+        if (!text_starts_with(entry->d_name, device ? "device-" : "machine-") ||
+            !text_ends_with(entry->d_name, ".yaml") ||
+            !read_usable(text_format("%s/%s", directory, entry->d_name), &whole))
+            continue;
+        if (part_is_covered(topology, &whole))
+            VEC_PUSH(sources, whole);
+        else
+            machine_free(&whole);
+    }
+    if (listing)
+        closedir(listing);
+    VEC_SORT(sources, best_source_first);
+    bool found = false;
+    VEC_EACH (source, sources) {
+        if (!found && (device ? is_same_gpu(source, device) : part_narrow(topology, source))) {
+            found = true;
+            *machine = *source;
+        } else {
+            machine_free(source);
+        }
+    }
+    VEC_FREE(sources);
+    return found;
+}
+
+static bool load(const char *directory, const struct topology *topology,
+                 const struct device *device, struct machine *machine)
+{
+    if (!directory || (!read_usable(cache_path(directory, topology, device), machine) &&
+                       !load_from_whole(directory, topology, device, machine)))
+        return false;
+    const char *age = text_duration(fmax(clock_age_seconds(machine->date), 1));
+    if (machine->topology.measured_cpu_set)
+        log_note("Using this machine's ceilings as measured %s ago on CPUs %s, for the %s that "
+                 "this run may use.",
+                 age, machine->topology.measured_cpu_set,
+                 text_count(MIN(topology->cores, topology_thread_limit(topology)), "core"));
+    else
+        log_note("Using %s's ceilings as measured %s ago; `roofline measure%s` renews them.",
+                 device ? device->id : "this machine", age,
+                 device ? text_format(" --device %s", device->id) : "");
     return true;
 }
 

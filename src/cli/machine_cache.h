@@ -7,8 +7,8 @@
  */
 bool machine_cache_measure(const struct topology *topology, const struct measure_options *options,
                            struct machine *machine, struct error *error);
-/* The cached machine for this hardware, CPU set and quota. It is measured first if there is none.
- */
+/* The cached machine for this hardware, CPU set and quota, or else that part of a cached one with
+ * more CPUs. It is measured first if there is neither. */
 bool machine_cache_get(const struct topology *topology, struct machine *machine,
                        struct error *error);
 

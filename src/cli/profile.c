@@ -6,6 +6,7 @@
 #include "cli/profile_devices.h"
 #include "cli/profile_result.h"
 #include "cli/views.h"
+#include "measure/part.h"
 #include "record/mpi/job.h"
 #include "record/naming.h"
 #include "record/sample_rate.h"
@@ -47,6 +48,8 @@ static bool get_machine(struct session *session, struct error *error)
                             error) &&
               (machine_path ? machine_choice_load(machine_path, &profile->machine, error)
                             : machine_cache_get(&topology, &profile->machine, error));
+    if (ok && machine_path && part_is_smaller(&topology, &profile->machine))
+        part_narrow(&topology, &profile->machine);
     profile->foreign_machine =
         ok && (!text_equal(profile->machine.hardware_id, topology.hardware_id) ||
                !text_equal(profile->machine.cpu, topology.cpu_name));

@@ -105,6 +105,7 @@ static const struct field topology_fields[] = {
     FIELD("hardware_threads", FIELD_COUNT, struct machine_topology, hardware_threads),
     FIELD("cpu_set", FIELD_STRING, struct machine_topology, cpu_set),
     FIELD("cpu_quota", FIELD_NUMBER, struct machine_topology, cpu_quota),
+    FIELD("measured_cpu_set", FIELD_STRING, struct machine_topology, measured_cpu_set),
     {0},
 };
 

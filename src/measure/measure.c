@@ -39,14 +39,19 @@ struct machine measure_describe_host(const struct topology *topology)
     };
 }
 
-static void warn_of_limits(const struct survey *survey, struct machine *machine)
+void measure_warn_of_quota(const struct topology *topology, struct machine *machine)
 {
-    const struct limits *limits = &survey->topology->limits;
-    if (limits->cpus < 0.99)
+    if (topology->limits.cpus < 0.99)
         warnings_add(&machine->warnings, WARNING_CPU_QUOTA,
                      "The CPU quota is %.2g of a core. The ceilings are those of a whole "
                      "core, which programs here get only in bursts.",
-                     limits->cpus);
+                     topology->limits.cpus);
+}
+
+static void warn_of_limits(const struct survey *survey, struct machine *machine)
+{
+    const struct limits *limits = &survey->topology->limits;
+    measure_warn_of_quota(survey->topology, machine);
     if (survey->plan->dram_scale < 0.5)
         warnings_add(&machine->warnings, WARNING_LITTLE_MEMORY,
                      "Only %s of memory is available, so the DRAM working set is small and "

@@ -11,6 +11,7 @@ struct measure_options {
 
 /* What is known of this machine without measuring it. */
 struct machine measure_describe_host(const struct topology *topology);
+void measure_warn_of_quota(const struct topology *topology, struct machine *machine);
 /* The machine is to be freed even on failure. */
 bool measure_machine(const struct topology *topology, const struct measure_options *options,
                      struct machine *machine, struct error *error);

@@ -2,6 +2,9 @@
 
 #include "util/text.h"
 
+#include <limits.h>
+#include <string.h>
+
 #define MIB (1024.0 * 1024)
 /* In a VM another guest may keep one core's second hardware thread busy for seconds. */
 #define CORES_TAKING_TURNS 2
@@ -48,6 +51,33 @@ struct team plan_lone_team(const struct topology *topology, int kind)
     struct team team = gather(topology, "core", filter, CORES_TAKING_TURNS, false);
     team.scope.threads = 1;
     return team;
+}
+
+static int number_after(const char *placement, const char *prefix)
+{
+    int number;
+    return text_starts_with(placement, prefix) &&
+                   text_parse_int(placement + strlen(prefix), 0, INT_MAX, &number)
+               ? number
+               : ABSENT;
+}
+
+bool plan_team_of_scope(const struct topology *topology, const struct scope *scope,
+                        struct team *team)
+{
+    if (!scope->placement || scope->threads < 1 || scope->threads > (int64_t)topology->cpus.count)
+        return false;
+    struct filter filter = {ABSENT, number_after(scope->placement, "numa:"),
+                            number_after(scope->placement, "L3:")};
+    VEC_EACH (kind, topology->kinds)
+        if (scope->core_kind && text_equal(kind->name, scope->core_kind))
+            filter.kind = (int)(kind - topology->kinds.items);
+    *team = gather(topology, scope->placement, filter, (int)scope->threads, true);
+    if (team->scope.threads == scope->threads &&
+        text_equal(team->scope.core_kind, scope->core_kind))
+        return true;
+    team_free(team);
+    return false;
 }
 
 void team_free(struct team *team)

@@ -26,6 +26,9 @@ bool plan_is_complete(const struct topology *topology, const int_list *threads);
 
 /* The cores of one kind that take turns at running alone. Free with team_free. */
 struct team plan_lone_team(const struct topology *topology, int kind);
+/* The team behind a ceiling that was measured on `topology`. False if there can be no such team. */
+bool plan_team_of_scope(const struct topology *topology, const struct scope *scope,
+                        struct team *team);
 void team_free(struct team *team);
 const struct cpu *team_cpu(const struct topology *topology, const struct team *team, size_t member);
 

@@ -4,6 +4,7 @@
 #include "util/hashmap.h"
 #include "util/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <hwloc.h>
 #include <string.h>
@@ -247,6 +248,44 @@ bool topology_load(struct topology *topology, enum cpu_choice choice, struct err
         return FAIL(error, "hwloc finds no CPU that this process may use. Check it with `lstopo`.");
     identify(topology);
     return true;
+}
+
+/* NULL if it is no list. hwloc allocates a bit for every number up to the highest. */
+static hwloc_bitmap_t parse_cpu_set(const char *list)
+{
+    enum { MAX_DIGITS = 6 };
+    if (!list || list[strspn(list, "0123456789,-")])
+        return NULL;
+    for (const char *at = list; *at; at++)
+        if (strspn(at, "0123456789") > MAX_DIGITS ||
+            (*at == '-' && (at == list || !isdigit(at[-1]) || !isdigit(at[1]))))
+            return NULL;
+    hwloc_bitmap_t set = hwloc_bitmap_alloc();
+    if (!hwloc_bitmap_list_sscanf(set, list))
+        return set;
+    hwloc_bitmap_free(set);
+    return NULL;
+}
+
+bool topology_lies_within(const struct topology *topology, const char *cpu_set)
+{
+    hwloc_bitmap_t set = parse_cpu_set(cpu_set);
+    bool within = set;
+    VEC_EACH (cpu, topology->cpus)
+        within = within && hwloc_bitmap_isset(set, (unsigned)cpu->os_index);
+    hwloc_bitmap_free(set);
+    return within;
+}
+
+bool topology_of_cpus(const struct topology *known, const char *cpu_set, struct topology *topology)
+{
+    *topology = (struct topology){
+        .limits = {NAN, NAN}, .cpu_name = known->cpu_name, .hardware_id = known->hardware_id};
+    hwloc_bitmap_t set = parse_cpu_set(cpu_set);
+    if (set && !hwloc_topology_dup(&topology->hwloc, known->hwloc))
+        list_cpus(topology, set);
+    hwloc_bitmap_free(set);
+    return topology->cpus.count;
 }
 
 bool topology_is_this_machine(const struct topology *topology)

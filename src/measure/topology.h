@@ -36,6 +36,10 @@ enum cpu_choice {
 
 /* Honours HWLOC_XMLFILE and HWLOC_SYNTHETIC, which describe another machine. */
 bool topology_load(struct topology *topology, enum cpu_choice choice, struct error *error);
+/* `cpu_set` is a list such as "0-3,8", and may be NULL or malformed. */
+bool topology_lies_within(const struct topology *topology, const char *cpu_set);
+/* The same machine as `known`, with those CPUs and no limits. Free it even on failure. */
+bool topology_of_cpus(const struct topology *known, const char *cpu_set, struct topology *topology);
 bool topology_is_this_machine(const struct topology *topology);
 /* NULL where the kernel does not control the clock. */
 const char *topology_governor(const struct topology *topology);

@@ -87,7 +87,8 @@ struct device {
 struct machine_topology {
     int64_t packages, numa_nodes, cores, hardware_threads;
     const char *cpu_set;
-    double cpu_quota; /* in CPUs */
+    double cpu_quota;             /* in CPUs */
+    const char *measured_cpu_set; /* if the ceilings come from a measurement of more than that */
 };
 
 /* Where a machine's ceilings come from. */

@@ -64,7 +64,7 @@ struct compute_roof roofs_compute(const compute_ceilings *ceilings, int precisio
     return roof;
 }
 
-static bool is_private(const struct device *device, int level)
+bool roofs_level_is_private(const struct device *device, int level)
 {
     VEC_EACH (cache, device->caches)
         if (cache->level == level && cache->shared_by_cores != ABSENT)
@@ -121,7 +121,7 @@ struct memory_roof roofs_memory(const struct device *device, int level, int64_t 
 {
     const memory_ceilings *ceilings = &device->measured.memory;
     return best_patterns(ceilings, level, measured_width(ceilings, level, access_bytes), cores,
-                         is_private(device, level));
+                         roofs_level_is_private(device, level));
 }
 
 double roofs_registers(const struct device *device, int64_t cores)

@@ -21,6 +21,8 @@ struct memory_roof {
 struct compute_roof roofs_compute(const compute_ceilings *ceilings, int precision, const char *isa,
                                   int op, int64_t cores);
 
+/* Whether each core has that level to itself. */
+bool roofs_level_is_private(const struct device *device, int level);
 /* With `access_bytes`, only ceilings of the narrowest measured width that is no narrower count. */
 struct memory_roof roofs_memory(const struct device *device, int level, int64_t access_bytes,
                                 int64_t cores);

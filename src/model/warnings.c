@@ -55,6 +55,7 @@ static const char *const code_names[WARNING_CODE_COUNT + 1] = {
     [WARNING_LITTLE_MEMORY] = "little_memory",
     [WARNING_THREADS_NOT_PINNED] = "threads_not_pinned",
     [WARNING_THROTTLING] = "throttling",
+    [WARNING_CEILINGS_BOUNDED] = "ceilings_bounded",
     [WARNING_CACHE_SIZE_GUESSED] = "cache_size_guessed",
     [WARNING_DEVICE_TEST_FAILED] = "device_test_failed",
     [WARNING_DEVICES_NOT_MEASURED] = "devices_not_measured",

@@ -80,6 +80,14 @@ def test_shares_hold_when_functions_alternate_every_few_pages(papi):
         assert figure(heavy) / (figure(heavy) + figure(light)) == pytest.approx(0.75, abs=0.03)
 
 
+def test_the_counters_follow_the_sample_rate(papi):
+    def samples_a_second(*options):
+        profile = count(papi, "./faults", 4000, 16, options=["--events", "faults.yaml", *options])
+        return profile["method"]["count_samples"] / profile["total"]["cpu_seconds"]
+
+    assert samples_a_second("--sample-rate", 4999) > 2 * samples_a_second()
+
+
 def test_a_figure_that_fails_its_check_is_flagged_by_name_and_gets_no_verdict(papi):
     profile = count(papi, "./faults", 10, 10)
     assert re.search(r"flops \(perf::PAGE-FAULTS\) failed its check", papi.last.stderr)

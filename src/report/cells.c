@@ -42,7 +42,7 @@ const char *cell_number(double value)
 
 static const char *marked(const struct kernel *kernel, const char *text)
 {
-    return text && verdict_is_rough(kernel) ? text_format("~%s", text) : text;
+    return text && *text != '>' && verdict_is_rough(kernel) ? text_format("~%s", text) : text;
 }
 
 const char *cell_bound(const struct kernel *kernel)

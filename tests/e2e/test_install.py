@@ -105,6 +105,7 @@ def test_other_distributions_get_their_package_names(bare, manager, package):
 
 
 CASES = [
+    ("profile --sam", {"--sample-rate"}),
     ("pro", {"profile", "project"}),
     ("profile --ba", {"--backend"}),
     ("plot --out", {"--output"}),

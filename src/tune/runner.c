@@ -144,6 +144,7 @@ static bool run_program(const struct attempt *attempt, struct step *step, string
     VEC_EACH (word, command)
         VEC_PUSH(prefix, *word);
     VEC_FREE(command);
+    step->input = isatty(STDIN_FILENO) ? runner->nothing : -1;
     if (ok && input_begin_run(runner->input, &step->replacements, attempt->error)) {
         ok = take_step(attempt, step, prefix, "the program");
         input_end_run(runner->input);

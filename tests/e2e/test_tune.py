@@ -118,8 +118,11 @@ def test_an_empty_value_leaves_its_argument_out(bare):
     assert set(lines(bare, "counts")) == {"0", "1"}
 
 
-def test_standard_input_reaches_every_run(bare):
-    timed(bare, "--param", "X=1,2", "sh", "-c", 'echo "$X $(cat)" >> seen', input="line\n")
+@pytest.mark.parametrize("source", ["pipe", "file"])
+def test_standard_input_reaches_every_run(bare, source):
+    with bare.write("given", "line\n").open() as file:
+        given = {"input": "line\n"} if source == "pipe" else {"stdin": file}
+        timed(bare, "--param", "X=1,2", "sh", "-c", 'echo "$X $(cat)" >> seen', **given)
     assert set(lines(bare, "seen")) == {"1 line", "2 line"}
 
 

@@ -1,5 +1,6 @@
 /*
- * Region markers for `roofline profile --by region`. Include this header; there is nothing to link.
+ * Region markers for `roofline profile --by region`, `--start-at` and `--stop-at`. Include this
+ * header; there is nothing to link.
  *
  *     roofline_begin("solve");
  *     ...
@@ -33,9 +34,17 @@ struct roofline_thread_ {
     struct roofline_node_ node[ROOFLINE_NODES_];
 };
 
+struct roofline_edge_ {
+    char name[ROOFLINE_NAME_BYTES_];
+    uint32_t signals; /* that threads have sent themselves on entering it */
+};
+
 struct roofline_file_ {
     uint32_t threads;
+    uint32_t awaited; /* 1 or 2 for the edge of a window that waits for a region. Only then is there
+                         `edge`. */
     struct roofline_thread_ thread[ROOFLINE_THREADS_];
+    struct roofline_edge_ edge[2];
 };
 
 #ifndef ROOFLINE_LAYOUT_ONLY_
@@ -166,6 +175,20 @@ static __inline__ void roofline_pop_(struct roofline_thread_ *own, const char *n
     }
 }
 
+/* SIGURG does nothing, but stops the thread until the profiler has seen it. */
+static __inline__ void roofline_meet_edge_(struct roofline_file_ *file, const char *name)
+{
+    const long urgent = 23, unblock = 1, set_mask = 2;
+    uint32_t awaited = __atomic_load_n(&file->awaited, __ATOMIC_ACQUIRE);
+    uint64_t just_it = (uint64_t)1 << (urgent - 1), mask = 0;
+    if (!awaited || strncmp(file->edge[awaited - 1].name, name, ROOFLINE_NAME_BYTES_ - 1) != 0)
+        return;
+    __atomic_fetch_add(&file->edge[awaited - 1].signals, 1, __ATOMIC_ACQ_REL);
+    roofline_syscall_(SYS_rt_sigprocmask, unblock, &just_it, &mask, sizeof mask);
+    roofline_syscall_(SYS_tgkill, (long)roofline_own_->pid, (long)roofline_own_->tid, urgent);
+    roofline_syscall_(SYS_rt_sigprocmask, set_mask, &mask, 0L, sizeof mask);
+}
+
 __attribute__((noinline, unused)) static void roofline_mark_(const char *name, int begins)
 {
     if (!roofline_own_) {
@@ -181,6 +204,8 @@ __attribute__((noinline, unused)) static void roofline_mark_(const char *name, i
             __atomic_store_n(&roofline_off_, 1, __ATOMIC_RELAXED);
         *roofline_errno_() = saved;
     }
+    if (roofline_own_ && name && begins)
+        roofline_meet_edge_(roofline_shared_, name);
     if (roofline_own_ && name)
         (begins ? roofline_push_ : roofline_pop_)(roofline_own_, name);
 }

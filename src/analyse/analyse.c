@@ -5,6 +5,7 @@
 #include "analyse/devices.h"
 #include "analyse/given.h"
 #include "analyse/match.h"
+#include "analyse/traffic_error.h"
 #include "analyse/uncounted.h"
 #include "model/verdict.h"
 #include "util/text.h"
@@ -45,8 +46,8 @@ bool analyse(const struct recording *recording, enum grouping grouping, const ch
     if (grouping == BY_REGION && recording->regions.unwatched)
         return BAD_INPUT(error, "%s has no regions, since %s", name,
                          method->start_after > 0 || method->duration > 0
-                             ? "markers time a whole run, and it is of a window. Profile again "
-                               "without --start-after and --duration."
+                             ? "it is of a window by the clock. Profile again without "
+                               "--start-after and --duration."
                              : "the markers could not be set up. Profile again with --by region to "
                                "see why.");
     attribute(recording, grouping, profile);
@@ -58,6 +59,7 @@ bool analyse(const struct recording *recording, enum grouping grouping, const ch
         match_runs(recording, profile);
     uncounted_withhold_total(recording, profile);
     caveats_add(recording, grouping, profile);
+    traffic_error_warn(profile);
     devices_assign(recording, profile);
     if (recording->has_given && !profile->partial)
         given_apply(recording, grouping, profile);

@@ -94,6 +94,22 @@ static double time_the_whole(const struct recording *recording, struct kernel *t
     return system_seconds;
 }
 
+/* In a single run, the bursts' time gives way to what their work would have taken without them. */
+static void discount_bursts(const struct groups *functions, double system_seconds,
+                            struct kernel *total)
+{
+    const struct timing *timing = functions->recording->timings.items;
+    double cpu_seconds = 0, sampled = (double)total->samples * samples_period(&timing->samples);
+    if (!(timing->burst_seconds > 0))
+        return;
+    VEC_EACH (group, functions->list)
+        cpu_seconds += group->kernel.cpu_seconds;
+    total->seconds -= fmin(timing->burst_seconds, total->seconds / 2);
+    total->seconds += (cpu_seconds - sampled) / fmax(sampled / total->seconds, 1);
+    total->cpu_seconds = cpu_seconds + system_seconds;
+    total->threads = fmax(total->cpu_seconds / total->seconds, 1);
+}
+
 static void average_doubts(const struct recording *recording, struct method *method)
 {
     double overhead = 0;
@@ -159,6 +175,7 @@ static struct hashmap add_up(const struct groups *functions, struct profile *pro
 {
     struct hashmap working = {0};
     VEC(struct kernel_evidence) evidence = {0};
+    struct traffic_error traffic_error = {0};
     struct remainder *remainder = &profile->remainder;
     profile->total.work = functions->recording->no_work;
     *remainder = (struct remainder){.waiting_bytes = profile->total.work.bytes[LEVEL_L1]};
@@ -173,6 +190,7 @@ static struct hashmap add_up(const struct groups *functions, struct profile *pro
             continue;
         if (role != ROLE_WAITING) {
             work_add(&profile->total.work, &group->kernel.work);
+            traffic_error_add(&traffic_error, &group->traffic_error);
         } else {
             remainder->spinning_cpu_seconds += group->kernel.cpu_seconds;
             work_add_count(&remainder->waiting_bytes, group->kernel.work.bytes[LEVEL_L1]);
@@ -183,6 +201,7 @@ static struct hashmap add_up(const struct groups *functions, struct profile *pro
     }
     struct match_conditions conditions = match_conditions_of(functions->recording);
     profile->total.match = match_estimate_whole(evidence.items, evidence.count, &conditions);
+    traffic_error_apply(&traffic_error, &profile->total);
     VEC_FREE(evidence);
     return working;
 }
@@ -220,6 +239,7 @@ void attribute(const struct recording *recording, enum grouping grouping, struct
     profile->total = kernel_blank();
     profile->offload = profile_blank().offload;
     double system_cpu_seconds = time_the_whole(recording, &profile->total);
+    discount_bursts(&functions, system_cpu_seconds, &profile->total);
     average_doubts(recording, &profile->method);
     struct hashmap working = add_up(&functions, profile);
     if (profile->ranks > 1)

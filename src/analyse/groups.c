@@ -18,14 +18,20 @@ uint32_t groups_find(struct groups *groups, uint64_t key, const struct function 
     return (uint32_t)groups->list.count - 1;
 }
 
+double group_time_factor(const struct group *group)
+{
+    int64_t all = group->kernel.work.instructions, untimed = group->untimed_instructions;
+    return untimed > 0 && all > untimed ? (double)all / (double)(all - untimed) : 1;
+}
+
 static void add_timing(struct groups *groups, const struct timing *timing)
 {
-    double period = samples_period(&timing->samples),
-           runs = (double)groups->recording->timings.count;
+    double runs = (double)groups->recording->timings.count;
     VEC_EACH (group, groups->list) {
         struct kernel *kernel = &group->kernel;
         const struct sample *samples = group->samples.items;
         size_t count = group->samples.count;
+        double period = samples_period(&timing->samples) * group_time_factor(group);
         double seconds = (double)samples_span(samples, count) * period;
         kernel->seconds += seconds / runs;
         kernel->cpu_seconds += (double)count * period / runs;
@@ -55,12 +61,15 @@ static void add_counts(struct groups *groups, classifier *classify, void *contex
         VEC_EACH (index, found) {
             struct group *group = &groups->list.items[*index];
             site_add_to_work(site, &group->kernel.work);
+            group->untimed_instructions += site->untimed_instructions;
             group->pauses += site->spins ? site->instructions : 0;
             group->clock_reads += site->reads_clock ? site->instructions : 0;
             group->uncounted_nanoseconds += site->uncounted_nanoseconds;
             if (site->place.offset == recording->code.functions.items[site->function].offset)
                 group->evidence.calls += site->instructions;
             group->unsized |= site->unsized;
+            traffic_error_add_site(&group->traffic_error, site);
+            slowdown_add_site(&group->slowdown, site);
         }
     }
     VEC_FREE(found);
@@ -118,6 +127,7 @@ void groups_fill(struct groups *groups, classifier *classify, void *context)
             classify(groups, context, LOCATION_OF(recording, sample), &found);
             VEC_EACH (index, found) {
                 VEC_PUSH(groups->list.items[*index].samples, *sample);
+                slowdown_add_sample(&groups->list.items[*index].slowdown, sample);
                 match_add_timed(&groups->list.items[*index].evidence, recording, timing, sample);
             }
         }
@@ -131,6 +141,7 @@ struct kernel groups_take_kernel(const struct groups *groups, struct group *grou
 {
     struct kernel kernel = group->kernel;
     group->kernel.work = kernel_blank().work;
+    traffic_error_apply(&group->traffic_error, &kernel);
     if (group->unsized) {
         kernel.work.bytes[LEVEL_L1] = kernel.work.bytes_read[LEVEL_L1] =
             kernel.work.bytes_written[LEVEL_L1] = ABSENT;
@@ -145,6 +156,7 @@ struct kernel groups_take_kernel(const struct groups *groups, struct group *grou
         kernel.match.loop_counters = ABSENT;
     }
     kernel.threads = kernel.cpu_seconds / kernel.seconds;
+    kernel.counting_slowdown = slowdown_factor(&group->slowdown);
     if (groups->recording->timings.count > 1)
         kernel.seconds_spread = (group->slowest - group->fastest) / kernel.seconds;
     return kernel;

@@ -2,12 +2,16 @@
 #pragma once
 
 #include "analyse/match_estimate.h"
+#include "analyse/slowdown.h"
+#include "analyse/traffic_error.h"
 
 struct group {
     const struct function *function; /* where it was first met; NULL if it is no part of one */
     struct kernel kernel;
-    int64_t pauses, clock_reads, uncounted_nanoseconds;
+    int64_t untimed_instructions, pauses, clock_reads, uncounted_nanoseconds;
     bool unsized;
+    struct slowdown slowdown;
+    struct traffic_error traffic_error;
     struct kernel_evidence evidence;
     VEC(struct sample) samples; /* of the run at hand */
     double fastest, slowest;
@@ -37,6 +41,8 @@ typedef void classifier(struct groups *groups, void *context, struct location lo
 uint32_t groups_find(struct groups *groups, uint64_t key, const struct function *function);
 
 void groups_fill(struct groups *groups, classifier *classify, void *context);
+/* The group's whole time over its sampled time, which leaves out what it did in bursts. */
+double group_time_factor(const struct group *group);
 /* Takes the kernel out of its group, with its times completed. */
 struct kernel groups_take_kernel(const struct groups *groups, struct group *group);
 /* Gives a kernel the name, module and declaration of the group's function. */

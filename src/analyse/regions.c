@@ -108,6 +108,23 @@ static void time_region(const struct recording *recording, const struct region_t
         kernel->samples = ABSENT;
 }
 
+/* The markers of a single run time its bursts too. Those fall on a region as its traced work does,
+ * or where that is not known, as its time. Returns the seconds that it would have taken less. */
+static double seconds_lost(const struct groups *functions, const struct group *region)
+{
+    const struct timing *timing = functions->recording->timings.items;
+    double untimed = 0, samples = (double)timing->samples.kept.count;
+    VEC_EACH (function, functions->list)
+        untimed += (double)function->untimed_instructions;
+    if (!(timing->burst_seconds > 0) || untimed <= 0 || samples <= 0)
+        return 0;
+    double share = functions->recording->regions.lack_counts
+                       ? (double)region->kernel.samples / samples
+                       : (double)region->untimed_instructions / untimed;
+    return share * timing->burst_seconds -
+           region->kernel.seconds * (1 - 1 / group_time_factor(region));
+}
+
 static void warn_of_misuse(const struct regions *regions, struct profile *profile)
 {
     if (!regions->times.count)
@@ -155,16 +172,27 @@ void regions_add_kernels(const struct groups *functions, const struct hashmap *w
                               alloc_zeroed(count, sizeof *nesting.is_found)};
     open_groups(&groups, &nesting);
     groups_fill(&groups, classify, &nesting);
-    VEC_EACH (group, groups.list)
+    number_list lost_by_group = {0};
+    VEC_EACH (group, groups.list) {
+        VEC_PUSH(lost_by_group, seconds_lost(functions, group));
         VEC_PUSH(profile->kernels, groups_take_kernel(&groups, group));
+    }
     VEC_EACH (time, regions->times) {
         uint32_t index = hashmap_get(&groups.by_key, (uintptr_t)time->name);
-        if (index != NO_INDEX)
-            time_region(recording, time, &profile->kernels.items[index]);
+        if (index == NO_INDEX)
+            continue;
+        const struct group *group = &groups.list.items[index];
+        struct region_time discounted = *time;
+        double lost =
+            fmin(lost_by_group.items[index], fmax(time->seconds - group->kernel.seconds, 0));
+        discounted.seconds -= lost;
+        discounted.thread_seconds *= time->seconds > 0 ? discounted.seconds / time->seconds : 1;
+        time_region(recording, &discounted, &profile->kernels.items[index]);
     }
     if (regions->lack_counts && recording->tally.sites.count)
         withhold_counts(profile);
     warn_of_misuse(regions, profile);
+    VEC_FREE(lost_by_group);
     free(nesting.parents);
     free(nesting.groups);
     free(nesting.is_found);

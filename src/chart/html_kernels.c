@@ -28,13 +28,14 @@ enum column_id {
     COLUMN_LIMIT,
     COLUMN_EFFICIENCY,
     COLUMN_GAIN,
+    COLUMN_SLOWDOWN,
     COLUMN_COUNT,
 };
 
 static const char *const titles[COLUMN_COUNT] = {
     "where",          "device",     "share",     "time",       "GFLOP/s",
     "with transfers", "FLOP/B L1",  "FLOP/B L2", "FLOP/B L3",  "FLOP/B DRAM",
-    "GB/s DRAM",      "limited by", "of roof",   "could gain",
+    "GB/s DRAM",      "limited by", "of roof",   "could gain", "slowed up to",
 };
 
 struct cell {
@@ -81,6 +82,8 @@ static struct cell cell_of(const struct kernel *kernel, enum column_id column)
         return figure(verdict_shown(kernel).efficiency, cell_efficiency(kernel));
     case COLUMN_GAIN:
         return figure(verdict_shown(kernel).gain, cell_gain(kernel));
+    case COLUMN_SLOWDOWN:
+        return figure(kernel->counting_slowdown, cell_factor(kernel->counting_slowdown));
     default:
         return number(derived->intensity[column - COLUMN_INTENSITY]);
     }

@@ -87,6 +87,14 @@ static bool allow_statuses(struct error *error)
     return true;
 }
 
+static bool check_edge_names(struct error *error)
+{
+
+    return !settings.start_at || !text_equal(settings.start_at, settings.stop_at) ||
+           BAD_INPUT(error, "--start-at and --stop-at both name %s, which leaves nothing between",
+                     settings.start_at);
+}
+
 static bool settle_options(struct session *session, char **operands, struct error *error)
 {
     bool window = settings.start_after > 0 || settings.duration > 0;
@@ -120,13 +128,16 @@ static bool settle_options(struct session *session, char **operands, struct erro
            conflict(settings.single_run, settings.repeat > 1,
                     "--repeat and a single run (--single-run, a window, or roofline under mpirun)",
                     error) &&
-           conflict(window, settings.grouping == BY_REGION, "--by region and a window", error) &&
-           conflict(caches_path,
-                    no_cache_model || settings.single_run ||
-                        !text_equal(settings.backend, "instrument"),
+           conflict(window, settings.grouping == BY_REGION, "--by region and a window by the clock",
+                    error) &&
+           conflict(settings.start_at, settings.start_after > 0, "--start-at and --start-after",
+                    error) &&
+           conflict(settings.stop_at, settings.duration > 0, "--stop-at and --duration", error) &&
+           check_edge_names(error) &&
+           conflict(caches_path, no_cache_model || !text_equal(settings.backend, "instrument"),
                     "--caches-of and a run without the cache model", error) &&
-           (!settings.end_program || settings.duration > 0 ||
-            BAD_INPUT(error, "--end-program needs --duration"));
+           (!settings.end_program || settings.duration > 0 || settings.stop_at ||
+            BAD_INPUT(error, "--end-program needs --duration or --stop-at"));
 }
 
 static const char *folder_of(const char *path)
@@ -238,12 +249,16 @@ static const struct option_spec options[] = {
      .help = "keep this much of the files that it changes (4)"},
     {"single-run", 0, OPTION_FLAG, &settings.single_run, NULL,
      .help = "take times and counts from one run, less exactly"},
+    {"start-at", 0, OPTION_TEXT, &settings.start_at, "NAME",
+     .help = "profile from this function's or region's first entry"},
+    {"stop-at", 0, OPTION_TEXT, &settings.stop_at, "NAME",
+     .help = "profile up to this one's next entry"},
     {"start-after", 0, OPTION_DURATION, &settings.start_after, "TIME",
      .help = "profile one run from this time on"},
     {"duration", 0, OPTION_DURATION, &settings.duration, "TIME",
      .help = "profile one run for this long"},
     {"end-program", 0, OPTION_FLAG, &settings.end_program, NULL,
-     .help = "end the program when --duration is over"},
+     .help = "end the program at --stop-at or after --duration"},
     {"launcher", 0, OPTION_TEXT, &launcher, "COMMAND",
      .help = "start the ranks with this, such as 'srun -N 4'"},
     {"backend", 0, OPTION_CHOICE, &backend, "NAME", "how to get FLOPs and bytes", backends},

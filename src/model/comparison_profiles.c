@@ -259,7 +259,9 @@ static void add_warnings(const struct side sides[2], struct comparison *comparis
         {!same_arguments(&old->command, &new->command), "their commands' arguments"},
         {old->ranks != new->ranks || old->nodes != new->nodes, "their ranks or nodes"},
         {!same_number(old->method.start_after, new->method.start_after) ||
-             !same_number(old->method.duration, new->method.duration),
+             !same_number(old->method.duration, new->method.duration) ||
+             !text_equal(old->method.start_at, new->method.start_at) ||
+             !text_equal(old->method.stop_at, new->method.stop_at),
          "the windows that were profiled"},
         {timed && old->machine.topology.cores > 0 && new->machine.topology.cores > 0 &&
              old->machine.topology.cores != new->machine.topology.cores,

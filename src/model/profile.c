@@ -56,11 +56,13 @@ struct kernel kernel_blank(void)
         .cpu_seconds = NAN,
         .threads = NAN,
         .seconds_spread = NAN,
+        .counting_slowdown = NAN,
         .match = {NAN, NAN, ABSENT},
         .derived.rough = verdict_none,
     };
     for (int level = 0; level < LEVEL_COUNT; level++) {
         kernel.work.bytes[level] = ABSENT;
+        kernel.bytes_error[level] = NAN;
         kernel.work.bytes_read[level] = kernel.work.bytes_written[level] = ABSENT;
     }
     return kernel;

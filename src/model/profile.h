@@ -128,8 +128,10 @@ struct kernel {
     int64_t entries;  /* how often a loop or a region was entered */
     double imbalance; /* the busiest rank's time over the mean */
     struct work work;
+    double bytes_error[LEVEL_COUNT]; /* relative, of traffic that is estimated from bursts */
     double seconds, cpu_seconds, threads;
-    double seconds_spread; /* over repeated runs: (slowest - fastest) / mean */
+    double seconds_spread;    /* over repeated runs: (slowest - fastest) / mean */
+    double counting_slowdown; /* of a single run: its time may be this multiple of the native one */
     int64_t samples;
     struct work_match match;
     bool counts_given;   /* by the user */
@@ -185,6 +187,7 @@ struct method {
     int64_t runs, timing_runs;
     int64_t count_samples; /* behind FLOPs and bytes that were sampled */
     double counted_run_seconds;
+    const char *start_at, *stop_at;
     double start_after, duration; /* of the window that was profiled */
 };
 

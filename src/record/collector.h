@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "record/budget.h"
 #include "record/hooks.h"
 #include "record/options.h"
 #include "record/run/launch.h"
@@ -25,8 +26,9 @@ struct run {
     bool counted;    /* the back end takes part */
     int pass;        /* of the back end's runs, from 0 */
     bool translated; /* the back end runs it instruction by instruction */
-    bool traced;     /* and follows its addresses too */
+    bool traced;     /* and can show every address to an observer */
 
+    struct first_run first;
     struct shield *shield; /* NULL unless a translated run follows a native one */
     struct guard *guard;   /* the shield's, in that translated run */
 

@@ -6,6 +6,8 @@
 
 #include "recording/modules.h"
 
+#include <signal.h>
+
 /* The entry into a region that was open when a thread or process was started. */
 struct region_origin {
     uint32_t current;
@@ -36,6 +38,22 @@ static inline uint32_t region_of_thread(const struct region_lookup *lookup, pid_
 {
     return lookup ? lookup->of_thread(lookup->context, pid, tid) : 0;
 }
+
+/* The two ends of the window that is profiled. */
+enum edge { EDGE_START, EDGE_STOP, EDGE_COUNT };
+
+/* Is told when the run crosses one, while the thread that did so stands still. */
+struct edge_listener {
+    void (*on_edge)(void *context, enum edge edge);
+    void *context;
+};
+
+/* A thread that enters the region that an edge waits for sends itself EDGE_SIGNAL. */
+#define EDGE_SIGNAL SIGURG
+struct region_edges {
+    uint32_t (*signals_sent)(void *context, enum edge edge);
+    void *context;
+};
 
 /* A report from inside the program. */
 struct event {

@@ -9,6 +9,7 @@
 #define MIN_SNAPSHOTS 24
 #define SNAPSHOTS_TO_AGREE 64
 #define CHANCE 1e-7
+
 /* Three nested loops that each differ by so much change the work by a quarter. */
 #define NOTABLE_RATIO 1.077
 
@@ -113,6 +114,18 @@ static bool is_about(int64_t a, int64_t b)
     return !is_notably_more(a, b) && !is_notably_more(b, a);
 }
 
+/* A step is known less well than a range. One stray value makes it finer, and a loop that is
+ * sampled just after its page faults seems to go by whole pages. So equal ranges are taken at one
+ * step. */
+static void match_step(struct sweep *sweep, const struct sweep *other)
+{
+    uint32_t range = VEC_LAST(sweep->values) - sweep->values.items[0];
+    if (!is_about(range / other->step + 1, other->rounds))
+        return;
+    sweep->step = other->step;
+    sweep->rounds = round_of(sweep, VEC_LAST(sweep->values));
+}
+
 /* Were the two sets of values alike, any one of the highest would be as likely to be in either. */
 static double chance_of(const struct sweep *a, const struct sweep *b)
 {
@@ -179,6 +192,7 @@ static void compare_block(struct view timed, struct view counted, const executed
         sweep_word(&translated, counted, number);
         if (!translated.rounds || !is_confirmed(&translated, code, block, threads))
             continue;
+        match_step(&natives[number], &translated);
         /* A word can serve two loops, and a frame can be aligned otherwise in the other run. So
          * the loop has not changed if any word went as far. */
         ARRAY_EACH (other, natives)

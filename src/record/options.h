@@ -21,8 +21,9 @@ struct profiler_options {
     const struct machine *caches; /* whose caches to model, or NULL for none */
     bool full_cache_model;
 
-    double start_after, duration; /* a window of one run, in seconds; 0 for no limit */
-    bool end_program;             /* at the window's end */
+    double start_after, duration;   /* a window of one run, in seconds; 0 for no limit */
+    const char *start_at, *stop_at; /* functions or regions in their place, for every run */
+    bool end_program;               /* at the window's end */
 
     /* For one rank of several. */
     int ranks_on_node;

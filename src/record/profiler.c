@@ -101,6 +101,8 @@ static void describe(const struct job *job, const struct timing *first, struct p
         .count_samples = ABSENT,
         .counted_run_seconds =
             recording->counted_runs.count ? recording->counted_runs.items[0].seconds : NAN,
+        .start_at = job->options->start_at ? text_valid_utf8(job->options->start_at) : NULL,
+        .stop_at = job->options->stop_at ? text_valid_utf8(job->options->stop_at) : NULL,
         .start_after = job->options->start_after > 0 ? job->options->start_after : NAN,
         .duration = job->options->duration > 0 ? job->options->duration : NAN,
     };
@@ -115,7 +117,7 @@ static void save_progress(struct job *job, double seconds)
     error_set(&so_far.cause, STATUS_OK, "the program was still running.");
     so_far.tally = (struct tally){0};
     if (!so_far.timings.count) {
-        live.outcome.seconds = seconds - job->options->start_after;
+        live.outcome.seconds = seconds;
         live.outcome.user_seconds = live.outcome.system_seconds = NAN;
         so_far.timings.items = &live;
         so_far.timings.count = 1;
@@ -125,16 +127,16 @@ static void save_progress(struct job *job, double seconds)
     profile_free(&so_far.header);
 }
 
-static void on_tick(void *context, double seconds)
+static void on_tick(void *context, const struct child *child)
 {
     struct job *job = context;
     progress_show(&job->progress, &job->run, job->runs,
-                  MAX(profiler_runs_planned(job->profiler), job->runs), seconds,
+                  MAX(profiler_runs_planned(job->profiler), job->runs), child,
                   job->expected_seconds);
     if (!job->options->save_progress || clock_seconds() < job->saved_at + job->save_every ||
-        seconds <= job->options->start_after)
+        launch_phase(child) != WINDOW_INSIDE)
         return;
-    save_progress(job, seconds);
+    save_progress(job, clock_seconds() - child->window_start);
     job->saved_at =
         job->runs > 1 ? INFINITY : clock_seconds(); /* later runs add nothing until they end */
 }
@@ -143,6 +145,8 @@ static void on_tick(void *context, double seconds)
 static bool has_failed(const struct job *job, const struct outcome *outcome)
 {
     int status = outcome_status(outcome);
+    if (outcome->ended_by_us)
+        return false;
     if (job->runs > 1 && job->recording->timings.count)
         return status != outcome_status(&job->recording->timings.items[0].outcome);
     return status && !job->options->allowed_status[status];
@@ -167,7 +171,14 @@ static bool check_outcome(struct job *job, const struct outcome *outcome, bool h
         return false;
     }
     job->profiler->still_running = outcome->still_running;
-    job->profile->exit_status = outcome->still_running ? ABSENT : status;
+    if (!outcome->ended_by_us)
+        job->profile->exit_status = outcome->still_running ? ABSENT : status;
+    if (job->options->stop_at && !outcome->outlived_window && job->runs == 1)
+        warnings_add(&job->profile->warnings, WARNING_STOP_NOT_REACHED,
+                     "No function or region called %s was entered%s, so the profile goes on to "
+                     "the program's end.",
+                     text_valid_utf8(job->options->stop_at),
+                     launch_starts_late(&job->run.launch) ? " after the window began" : "");
     if (!has_failed(job, outcome))
         return true;
     if (job->runs == 1) {
@@ -205,15 +216,18 @@ static enum run_result launch_once(struct job *job, bool timed, bool counted)
     const struct profiler_options *options = job->options;
     int output = -1;
     struct last_output *hidden = job->runs > 1 ? last_output_open(&output) : NULL;
-    job->run =
-        (struct run){options,
-                     job->recording,
-                     {options->argv, -1, output, output, .start_after = options->start_after,
-                      .duration = options->duration, .on_tick = on_tick, .tick_context = job},
-                     .timed = timed,
-                     .pass = job->passes_done,
-                     .shield = job->shield,
-                     .result = RUN_FAILED};
+    job->run = (struct run){options,
+                            job->recording,
+                            {options->argv, -1, output, output, .start_after = options->start_after,
+                             .duration = options->duration,
+                             .edge_names = {options->start_at, options->stop_at},
+                             .on_tick = on_tick, .tick_context = job},
+                            .timed = timed,
+                            .pass = job->passes_done,
+                            .first = job->recording->timings.count ? first_run_of(job->recording)
+                                                                   : job->profiler->first,
+                            .shield = job->shield,
+                            .result = RUN_FAILED};
     if ((hidden || job->runs == 1 ||
          FAIL(job->error, "cannot hide its output: %s.", strerror(errno))) &&
         (!job->input || input_begin_run(job->input, &job->run.launch.replacements, job->error)))

@@ -1,6 +1,7 @@
 /* Profiles a program: runs it as often as it takes, and fills a profile. */
 #pragma once
 
+#include "record/budget.h"
 #include "record/choice.h"
 
 #define ALL_RUNS (-1)
@@ -8,7 +9,8 @@
 struct profiler {
     struct counting_request request;
     struct choice choice;
-    pid_t still_running; /* the program, if it has outlived its window */
+    struct first_run first; /* for a rank whose native run was made by another process */
+    pid_t still_running;    /* the program, if it has outlived its window */
 };
 
 /* Finds the program and chooses a back end: all that can fail before anything runs. */

@@ -21,22 +21,22 @@ struct progress progress_begin(void)
     return (struct progress){log_is_terminal(), now, interval, now + interval};
 }
 
-static const char *activity(const struct run *run, double seconds)
+static const char *activity(const struct run *run, const struct child *child)
 {
-    if (seconds < run->launch.start_after)
-        return "before its window";
+    if (launch_phase(child) != WINDOW_INSIDE)
+        return launch_phase(child) == WINDOW_BEFORE ? "before its window" : "after its window";
     return !run->counted ? "timing" : run->timed ? "timing and counting" : "counting";
 }
 
-static const char *outlook(const struct run *run, double seconds, double expected_seconds)
+static const char *outlook(const struct child *child, double seconds, double expected_seconds)
 {
-    const struct launch *launch = &run->launch;
+    const struct launch *launch = child->launch;
     if (seconds < launch->start_after)
         return text_format(", %s until it opens", text_duration(launch->start_after - seconds));
-    if (launch->duration > 0)
+    if (launch->duration > 0 && launch_phase(child) == WINDOW_INSIDE)
         return text_format(
             ", %s left of its window",
-            text_duration(fmax(launch->start_after + launch->duration - seconds, 0)));
+            text_duration(fmax(child->window_start + launch->duration - clock_seconds(), 0)));
     if (!(expected_seconds > 0))
         return "";
     return seconds < expected_seconds
@@ -45,8 +45,9 @@ static const char *outlook(const struct run *run, double seconds, double expecte
 }
 
 void progress_show(struct progress *progress, const struct run *run, int number, int planned,
-                   double seconds, double expected_seconds)
+                   const struct child *child, double expected_seconds)
 {
+    double seconds = clock_seconds() - child->start;
     if (progress->on_terminal) {
         if (number > 1) /* the first run's own output is on the screen */
             log_progress("Run %d of %d: %.0f s of about %.0f", number, planned, seconds,
@@ -60,6 +61,6 @@ void progress_show(struct progress *progress, const struct run *run, int number,
                                LONGEST_GAP_IN_INTERVALS * progress->interval);
     /* It stands among the program's own lines, so it says whose it is. */
     log_line(text_format("[roofline] Run %d of %d, %s: %s so far%s.", number, planned,
-                         activity(run, seconds), text_duration(seconds),
-                         outlook(run, seconds, expected_seconds)));
+                         activity(run, child), text_duration(seconds),
+                         outlook(child, seconds, expected_seconds)));
 }

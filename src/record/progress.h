@@ -15,4 +15,4 @@ struct progress progress_begin(void);
 /* To be called often. `run` is the `number`th, from 1, of `planned`, and began `seconds` ago.
  * `expected_seconds` is 0 if nobody knows how long it will take. */
 void progress_show(struct progress *progress, const struct run *run, int number, int planned,
-                   double seconds, double expected_seconds);
+                   const struct child *child, double expected_seconds);

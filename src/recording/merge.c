@@ -81,6 +81,7 @@ static void add_timing(struct timing *sum, const struct timing *part,
     sum->samples.unseen_seconds += part->samples.unseen_seconds;
     sum->samples.queued_seconds += part->samples.queued_seconds;
     sum->samples.overhead_seconds += part->samples.overhead_seconds;
+    sum->burst_seconds = fmax(sum->burst_seconds, part->burst_seconds);
     add_outcome(&sum->outcome, &part->outcome);
     VEC_EACH (original, part->samples.kept) {
         struct sample sample = *original;

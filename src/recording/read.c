@@ -73,8 +73,8 @@ static bool check_header(const struct buffer *bytes, const char *path, struct er
         return BAD_INPUT(error, "%s is an SQLite database, but not a roofline recording", path);
     if (be32toh(header.user_version) > RECORDING_VERSION)
         return BAD_INPUT(error,
-                         "%s is a recording of version %u, but this roofline reads only up to "
-                         "version %d. Upgrade roofline to open it.",
+                         "%s is a recording of version %u, but this roofline reads only version "
+                         "%d. Upgrade roofline to open it.",
                          path, be32toh(header.user_version), RECORDING_VERSION);
     if (bytes->length > MAX_RECORDING_BYTES)
         return BAD_INPUT(error, "%s is larger than the limit of %s", path,

@@ -7,6 +7,8 @@
 struct outcome {
     int wait_status;
     pid_t still_running; /* the program, if its window ended before it did */
+    /* These two are not saved. */
+    bool outlived_window, ended_by_us;
     double started; /* by clock_seconds: the time from which its samples count. It is not saved. */
     double seconds; /* of its window */
     double user_seconds, system_seconds; /* NAN for a window */
@@ -18,6 +20,7 @@ struct timing {
     struct samples samples;
     const char *sampler; /* "perf_event", "ptrace", or NULL if both were denied */
     struct snapshots snapshots;
+    double burst_seconds; /* of its wall time, in which addresses were traced and no sample kept */
 };
 
 static inline void timing_free(struct timing *timing)

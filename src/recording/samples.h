@@ -12,9 +12,11 @@
 struct sample {
     struct place place;
     uint32_t thread, process, cpu;
-    uint32_t region;   /* a path of recording/regions.h */
-    float seconds;     /* since the run began */
-    uint32_t function; /* of recording/code.h, once symbolised */
+    uint32_t region;    /* a path of recording/regions.h */
+    float seconds;      /* since the run began */
+    uint32_t function;  /* of recording/code.h, once symbolised */
+    bool in_added_code; /* that the translator put around the program's instruction */
+    bool in_page_fault; /* ptrace cannot see that, so this goes by chance and the rate of faults */
 };
 
 struct samples {

@@ -165,6 +165,7 @@ static const struct column run_columns[] = {
     COLUMN("unseen_seconds", COLUMN_SECONDS, timing.samples.unseen_seconds),
     COLUMN("queued_seconds", COLUMN_SECONDS, timing.samples.queued_seconds),
     COLUMN("overhead_seconds", COLUMN_SECONDS, timing.samples.overhead_seconds),
+    COLUMN("burst_seconds", COLUMN_SECONDS, timing.burst_seconds),
     {0},
 };
 #undef ROW
@@ -186,6 +187,8 @@ static const struct column sample_columns[] = {
     PLACE(sample.place),
     REFERENCE("function", sample.function, TABLE_FUNCTIONS),
     REFERENCE("region", sample.region, TABLE_REGIONS),
+    FLAG("in_added_code", sample.in_added_code),
+    FLAG("in_page_fault", sample.in_page_fault),
     RESERVED("stack", "INTEGER REFERENCES stacks"),
     {0},
 };
@@ -212,6 +215,14 @@ static const struct column count_columns[] = {
     FLAG("reads_clock", reads_clock),
     FLAG("spins", spins),
     AMOUNT("uncounted_nanoseconds", uncounted_nanoseconds, .least = 0),
+    AMOUNT("untimed_instructions", untimed_instructions, .least = INT64_MIN),
+    AMOUNT("added_instructions", added_instructions, .least = INT64_MIN),
+    AMOUNT("deviation_1", deviations[0], .least = INT64_MIN),
+    AMOUNT("deviation_2", deviations[1], .least = INT64_MIN),
+    AMOUNT("deviation_3", deviations[2], .least = INT64_MIN),
+    AMOUNT("deviation_4", deviations[3], .least = INT64_MIN),
+    AMOUNT("doubtful_bytes", doubtful_bytes, .least = 0),
+    AMOUNT("untraced_bytes", untraced_bytes, .least = INT64_MIN),
     {0},
 };
 #undef ROW

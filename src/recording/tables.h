@@ -10,9 +10,7 @@
 #include <sqlite3.h>
 
 #define RECORDING_APPLICATION_ID 0x524f4f46 /* "ROOF" */
-#define RECORDING_VERSION 2
-/* Its readers take every sample to be at SAMPLE_HZ. Recordings at that rate still state it. */
-#define RECORDING_VERSION_OF_ONE_RATE 1
+#define RECORDING_VERSION 1
 
 enum column_type {
     COLUMN_INTEGER,  /* a bool or an integer of any width, from `least` to `most` */

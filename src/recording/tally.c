@@ -22,6 +22,12 @@ void tally_add(struct tally *tally, const struct site *site)
     sum->read += site->read;
     sum->written += site->written;
     sum->uncounted_nanoseconds += site->uncounted_nanoseconds;
+    sum->untimed_instructions += site->untimed_instructions;
+    sum->added_instructions += site->added_instructions;
+    for (int i = 0; i < TRAFFIC_REPLICATES; i++)
+        sum->deviations[i] += site->deviations[i];
+    sum->doubtful_bytes += site->doubtful_bytes;
+    sum->untraced_bytes += site->untraced_bytes;
 }
 
 void tally_free(struct tally *tally)

@@ -4,6 +4,8 @@
 #include "model/profile.h"
 #include "recording/modules.h"
 
+#define TRAFFIC_REPLICATES 4
+
 /* One kind of work at one place: in practice, one instruction. */
 struct site {
     struct place place;
@@ -18,6 +20,13 @@ struct site {
     bool spins; /* it is a hint that the thread is waiting */
     int64_t instructions, flops, read, written;
     int64_t uncounted_nanoseconds; /* CPU time in a loop with arithmetic that no counter sees */
+    int64_t untimed_instructions;  /* those that ran in the bursts of a run that was also timed */
+    int64_t added_instructions;    /* that counting them took, in such a run */
+    /* For traffic that is estimated from bursts. All of these add up over a kernel's sites. */
+    int64_t deviations[TRAFFIC_REPLICATES]; /* independent draws of the error that the choice of
+                                               bursts brings */
+    int64_t doubtful_bytes;                 /* that turn on what the caches held between bursts */
+    int64_t untraced_bytes;                 /* the L1 bytes of an instruction that no burst saw */
 };
 
 struct tally {

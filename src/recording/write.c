@@ -170,21 +170,13 @@ static bool fill_table(struct writer *writer, const struct table *table)
                                              table->name, (long long)checksum));
 }
 
-static int version_needed(const struct recording *recording)
-{
-    VEC_EACH (timing, recording->timings)
-        if (samples_hz(&timing->samples) != SAMPLE_HZ)
-            return RECORDING_VERSION;
-    return RECORDING_VERSION_OF_ONE_RATE;
-}
-
-static bool write_tables(struct writer *writer, int version)
+static bool write_tables(struct writer *writer)
 {
     bool ok = execute(writer, text_format("PRAGMA application_id = %d; PRAGMA user_version = %d;"
                                           "PRAGMA journal_mode = OFF; BEGIN;"
                                           "CREATE TABLE checksums (\n  table_name TEXT NOT NULL,\n"
                                           "  checksum INTEGER NOT NULL\n)",
-                                          RECORDING_APPLICATION_ID, version));
+                                          RECORDING_APPLICATION_ID, RECORDING_VERSION));
     ARRAY_EACH (table, recording_tables)
         ok = ok && create_table(writer, table);
     /* Last first, since `files` is gathered from the tables that refer to it. */
@@ -200,7 +192,7 @@ bool database_encode(const struct recording *recording, struct buffer *bytes, st
     rows_from_recording(recording, &writer.rows);
     bool ok = sqlite3_open_v2(":memory:", &writer.database,
                               SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK &&
-              write_tables(&writer, version_needed(recording));
+              write_tables(&writer);
     unsigned char *image = ok ? sqlite3_serialize(writer.database, "main", &length, 0) : NULL;
     *bytes = (struct buffer){0};
     if (image) {

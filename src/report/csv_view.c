@@ -42,6 +42,10 @@ static void put_kernel(struct csv_sheet *sheet, const char *source, const struct
     csv_put_number(sheet, "rough_most_efficiency", derived->rough.most_efficiency);
     csv_put_number(sheet, "rough_gain", derived->rough.gain);
     csv_put_number(sheet, "rough_program_gain", derived->rough.program_gain);
+    for (int level = LEVEL_L2; level < LEVEL_COUNT; level++)
+        csv_put_number(sheet, csv_title(sheet, "bytes_error", level_names[level]),
+                       kernel->bytes_error[level]);
+    csv_put_number(sheet, "counting_slowdown", kernel->counting_slowdown);
     csv_end_row(sheet);
 }
 

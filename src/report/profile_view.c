@@ -66,6 +66,7 @@ static void add_row(struct table *table, const char *name, const struct kernel *
     table_add_cell(table, rate(kernel, derived->gbytes_per_s[level]));
     table_add_cell(table, cell_limit(kernel));
     table_add_cell(table, cell_gain(kernel));
+    table_add_cell(table, gflops ? cell_factor(kernel->counting_slowdown) : NULL);
 }
 
 static void add_share_row(struct table *table, const char *name, double share)
@@ -184,6 +185,7 @@ static void add_columns(struct table *table, int level)
     table_add_column(table, text_format("GB/s %s", level_names[level]), true);
     table_add_column(table, "limited by", false);
     table_add_column(table, "could gain", true);
+    table_add_column(table, "slowed up to", true);
 }
 
 void view_profile(const struct profile *profile, bool everything, enum table_style style, FILE *out)

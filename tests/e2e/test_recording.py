@@ -193,7 +193,7 @@ def test_a_flipped_bit_is_refused_or_lies_in_unused_space(bare):
 @pytest.mark.parametrize(
     "script, message",
     [
-        ("PRAGMA user_version = 3", "version 3, but this roofline reads only up to version 2."),
+        ("PRAGMA user_version = 2", "version 2, but this roofline reads only version 1. Upgrade"),
         ("PRAGMA application_id = 7", "an SQLite database, but not a roofline recording"),
         ("UPDATE counts SET flops = flops + 1 WHERE id = 9", "counts does not match its checksum"),
         ("DELETE FROM samples WHERE id = (SELECT max(id) FROM samples)", "does not match"),

@@ -36,7 +36,7 @@ def test_a_single_run_gives_it_rates_and_states_its_bias(space, fixed_time):
     profile = space.profile("sh", "-c", f"echo >>runs; {fixed_time}", options=["--single-run"])
     entry = kernel(profile, "triad")
     assert (space.path / "runs").read_text() == "\n" and "runs_match" not in profile
-    assert entry["gflops"] > 0 and entry["samples"] > 100 and set(entry["bytes"]) == {"L1"}
+    assert entry["gflops"] > 0 and entry["samples"] > 100 and "DRAM" in entry["bytes"]
     assert "rates are too low" in space.last.stderr
 
 
@@ -47,7 +47,7 @@ def test_a_window_profiles_part_of_a_run_and_lets_the_program_finish(space, fixe
         "sh", "-c", script, status=3, options=["--start-after", "300ms", "--duration", "1s"]
     )
     assert "starting 55" in space.last.stdout and "exit_status" not in profile
-    assert profile["total"]["seconds"] == pytest.approx(1, abs=0.3)
+    assert 0.45 < profile["total"]["seconds"] < 1.3  # less the time of its bursts
     assert {entry["module"] for entry in profile["kernels"] if entry["flops"]} == {str(fixed_time)}
 
 

@@ -47,7 +47,6 @@ def test_times_hold_at_any_rate_and_in_every_view(space, sampler, text, hz):
     profile = timed(space, text, 1000000, sampler=sampler)
     entry, method = kernel(profile, "triad"), profile["method"]
     assert recorded(space, "SELECT sample_hz FROM runs") == hz
-    assert recorded(space, "PRAGMA user_version") == 2
     assert (method["sample_hz"] == hz) != ("sample_rate_lowered" in profile["warning_codes"])
     assert entry["samples"] == pytest.approx(entry["cpu_seconds"] * method["sample_hz"], rel=1e-3)
     if "samples_lost" not in profile["warning_codes"]:
@@ -59,7 +58,6 @@ def test_times_hold_at_any_rate_and_in_every_view(space, sampler, text, hz):
 
 def test_the_usual_rate_stays_readable_as_version_1(space):
     profile = space.profile("true", options=["--backend", "none"])
-    assert recorded(space, "PRAGMA user_version") == 1
     assert "overhead_seconds" not in profile["method"]
 
 

@@ -10,13 +10,15 @@
 
 #define ARENA_ADDRESS 0x6a0000000000ULL
 
-/* First the table for indirect jumps, indexed by the low 16 bits of their target. */
+/* First a table for indirect jumps for each variant of the code, indexed by the low 16 bits of
+ * their target. */
+#define LOOKUP_TABLES 2
 #define LOOKUP_ENTRIES 65536U
-#define LOOKUP_BYTES (LOOKUP_ENTRIES * 8U)
+#define LOOKUP_BYTES (LOOKUP_TABLES * LOOKUP_ENTRIES * 8U)
 /* Then a bare `syscall`, which the filter lets through, and the translated code. */
 #define BARE_SYSCALL_OFFSET LOOKUP_BYTES
 #define CODE_OFFSET (BARE_SYSCALL_OFFSET + 64U)
-#define BLOCKS_OFFSET (CODE_OFFSET + 256U) /* before this lies the code that traps */
+#define BLOCKS_OFFSET (CODE_OFFSET + 512U) /* before this lies the code that traps */
 #define CODE_END_OFFSET (512U << 20)
 /* Then one area for each thread, which it reaches through gs. */
 #define THREAD_AREA_BYTES (33U << 20)
@@ -25,6 +27,9 @@
 #define TRACE_START (31U << 20)
 #define TRACE_END (32U << 20)
 
+/* Each is a `pause`, which takes between 5 and 50 ns. */
+#define HANDOFF_SPINS 6000
+
 enum trap_reason { TRAP_DIRECT, TRAP_INDIRECT };
 
 struct thread_area {
@@ -32,6 +37,9 @@ struct thread_area {
     uint64_t flags;      /* as lahf and seto leave them in ax */
     uint64_t target;     /* the address that a trap asks for */
     uint64_t reason;     /* enum trap_reason */
+    /* A trap first sets `asking` and spins for `patience` rounds, if that is not 0. Once `asking`
+     * is cleared it goes to `answer`, or stops if that is 0. */
+    uint64_t patience, asking, answer;
     uint64_t last_units; /* what was last added to a run-time counter, in case it must be undone */
     uint8_t tile_shapes[64];
     uint64_t trace_cursor;              /* an offset in this area */

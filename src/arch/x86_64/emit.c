@@ -24,6 +24,7 @@ enum opcode {
     OP_STORE = 0x89,
     OP_LOAD = 0x8b,
     OP_LEA = 0x8d,
+    OP_NOP = 0x90,
     OP_SAHF = 0x9e,
     OP_LAHF = 0x9f,
     OP_CONSTANT = 0xb8,
@@ -253,6 +254,12 @@ uint32_t emit_push_literal(struct code *code)
 void emit_syscall(struct code *code)
 {
     opcode(code, OP_SYSCALL);
+}
+
+void emit_pause(struct code *code)
+{
+    byte(code, PREFIX_REP);
+    byte(code, OP_NOP);
 }
 
 void emit_undefined(struct code *code)

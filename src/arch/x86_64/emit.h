@@ -61,6 +61,7 @@ void emit_push_constant(struct code *code, int32_t value);
 /* Returns the offset of its 32-bit field, for code_patch to aim at the literal. */
 uint32_t emit_push_literal(struct code *code);
 void emit_syscall(struct code *code);
+void emit_pause(struct code *code);
 void emit_undefined(struct code *code);
 
 /* These change the flags. */

@@ -315,7 +315,8 @@ struct translation translate_block(struct writer *writer, const struct decoded_b
             copy_instruction(writer, step);
         } else {
             writer->state.slot = (uint16_t)result.counters;
-            struct address copy = trace_record_word(&plan, plan.units_word[i]);
+            struct address copy =
+                recording ? trace_record_word(&plan, plan.units_word[i]) : (struct address){0};
             units_count_before(writer, step, first_counter + result.counters,
                                recording ? &copy : NULL);
             copy_instruction(writer, step);
@@ -327,4 +328,21 @@ struct translation translate_block(struct writer *writer, const struct decoded_b
     if (result.falls_through)
         writer_between_blocks(writer, result.next);
     return result;
+}
+
+int translate_added_instructions(const struct decoded_block *block, size_t step)
+{
+    enum { INCREMENT = 3, SPILL = 2, CHECK = 6, CHECK_OF_WORD = 3, UNITS = 8, LOOK_UP = 11 };
+    const struct instruction *instruction = &block->steps[step].instruction;
+    ZydisInstructionCategory category = instruction->info.meta.category;
+    uint64_t target;
+    int added = block->steps[step].cost.scaling == SCALING_NONE ? 0 : UNITS;
+    if (!step)
+        added += INCREMENT + (first_free_step(block) == block->count ? SPILL : 0);
+    if (!step && block->changeable)
+        added += CHECK + CHECK_OF_WORD * (int)(block->length / 8 + 2);
+    if (block_is_terminator(instruction) && category != ZYDIS_CATEGORY_SYSCALL &&
+        !instruction_branch_target(instruction, &target))
+        added += LOOK_UP;
+    return added + (category == ZYDIS_CATEGORY_CALL);
 }

@@ -22,3 +22,5 @@ struct translation {
 /* `number` is what its trace records call it. */
 struct translation translate_block(struct writer *writer, const struct decoded_block *block,
                                    struct tracing tracing, uint32_t number, uint32_t first_counter);
+/* About how many instructions counting adds to each run of a step. The first pays for the block. */
+int translate_added_instructions(const struct decoded_block *block, size_t step);

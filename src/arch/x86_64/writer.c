@@ -100,7 +100,7 @@ void writer_look_up(struct writer *writer)
 {
     _Static_assert(ARENA_ADDRESS / 8 % LOOKUP_ENTRIES == 0, "the index replaces the low word");
     expect_target_in_rax(writer, 1U << RAX | 1U << RCX);
-    emit_constant(&writer->code, RCX, ARENA_ADDRESS / 8);
+    emit_constant(&writer->code, RCX, ARENA_ADDRESS / 8 + (uint64_t)writer->table * LOOKUP_ENTRIES);
     emit_move_low_word(&writer->code, RCX, RAX);
     emit_jump_through(&writer->code, (struct address){NO_REG, RCX, 8, 0, SEGMENT_NONE, false});
 }
@@ -124,6 +124,32 @@ uint32_t writer_landing(struct writer *writer, uint64_t pc)
     return miss;
 }
 
+/* Falls through if it gets no answer. The flags are the program's, so the tests are by jrcxz. */
+static void write_handoff(struct writer *writer)
+{
+    struct code *code = &writer->code;
+    emit_load(code, RCX, in_area(AREA_FIELD(patience)));
+    uint32_t unattended = emit_jump_if_rcx_zero(code);
+    emit_store_constant(code, in_area(AREA_FIELD(asking)), true);
+    uint32_t spin = code->at;
+    emit_lea(code, RAX, at_register(RCX, -1));
+    emit_pause(code);
+    emit_load(code, RCX, in_area(AREA_FIELD(asking)));
+    uint32_t answered = emit_jump_if_rcx_zero(code);
+    emit_lea(code, RCX, at_register(RAX, 0));
+    uint32_t out_of_patience = emit_jump_if_rcx_zero(code);
+    emit_jump_to(code, ALWAYS, spin);
+    code_land(code, answered);
+    emit_load(code, RCX, in_area(AREA_FIELD(answer)));
+    uint32_t refused = emit_jump_if_rcx_zero(code);
+    emit_load(code, RCX, spill_slot(RCX));
+    emit_load(code, RAX, spill_slot(RAX));
+    emit_jump_through(code, in_area(AREA_FIELD(answer)));
+    code_land(code, unattended);
+    code_land(code, out_of_patience);
+    code_land(code, refused);
+}
+
 /*
  * A trap is a system call that the seccomp filter hands to the translator. An int3 would be
  * shorter, but where SIGTRAP is blocked or ignored the kernel would reset the program's handling.
@@ -142,6 +168,7 @@ static void write_traps(struct writer *writer)
     emit_store(code, in_area(AREA_FIELD(reason)), RCX);
     emit_store(code, in_area(AREA_FIELD(target)), RAX);
     writer_set(writer, MARK_PC_IN_AREA, MARK_PC_IN_RAX);
+    write_handoff(writer);
     writer_spill(writer, R11);
     emit_constant(code, RAX, SYS_getpid);
     emit_syscall(code);
@@ -157,8 +184,16 @@ void writer_open(struct writer *writer, uint8_t *arena)
     writer->code.at = CODE_OFFSET;
     write_traps(writer);
     writer->code.at = BLOCKS_OFFSET;
-    for (size_t i = 0; i < LOOKUP_ENTRIES; i++)
-        ((uint64_t *)arena)[i] = ARENA_ADDRESS + writer->indirect_trap;
+}
+
+/* A table is filled only once it is used, since a short process needs just one. */
+void writer_use_table(struct writer *writer, unsigned table)
+{
+    uint64_t *entries = (uint64_t *)writer->code.base + (size_t)table * LOOKUP_ENTRIES;
+    for (size_t i = 0; !(writer->tables_filled >> table & 1) && i < LOOKUP_ENTRIES; i++)
+        entries[i] = ARENA_ADDRESS + writer->indirect_trap;
+    writer->tables_filled |= 1U << table;
+    writer->table = table;
 }
 
 void writer_close(struct writer *writer)

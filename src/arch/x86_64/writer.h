@@ -42,6 +42,8 @@ struct writer {
     struct mark state;
     VEC(struct mark) marks;
     VEC(struct exit) exits;
+    unsigned table; /* the one that indirect jumps go through */
+    unsigned tables_filled;
     uint32_t direct_trap;   /* expects rax spilled and holding the target */
     uint32_t indirect_trap; /* expects rcx spilled as well */
     uint32_t trap_return;   /* just behind the system call of a trap */
@@ -49,6 +51,8 @@ struct writer {
 
 /* Writes the code that every arena starts with. `arena` is zeroed. */
 void writer_open(struct writer *writer, uint8_t *arena);
+/* For the code that is written from now on. */
+void writer_use_table(struct writer *writer, unsigned table);
 void writer_close(struct writer *writer);
 
 /* Each of these marks the current position. */

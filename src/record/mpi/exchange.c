@@ -96,3 +96,26 @@ bool exchange_merge(const char *folder, int run, struct recording *recording,
     VEC_FREE(paths);
     return ok;
 }
+
+void exchange_leave_first_run(const char *folder, const struct first_run *first)
+{
+    struct buffer text = {0};
+    struct error ignored;
+    fprintf(buffer_open(&text), "%g %g %d\n", first->seconds, first->sampled_seconds,
+            first->launched_opencl);
+    buffer_close(&text);
+    file_replace(text_format("%s/first-run", folder), &text, &ignored);
+    buffer_free(&text);
+}
+
+struct first_run exchange_first_run(const char *folder)
+{
+    struct first_run first = {0};
+    char text[128], *at = text;
+    if (file_read_start(text_format("%s/first-run", folder), text, sizeof text)) {
+        first.seconds = strtod(at, &at);
+        first.sampled_seconds = strtod(at, &at);
+        first.launched_opencl = strtol(at, NULL, 10);
+    }
+    return first;
+}

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "recording/recording.h"
+#include "record/budget.h"
 #include "util/error.h"
 
 /* `profile` says how the recording was got, and `cause` why it is partial. */
@@ -14,3 +14,6 @@ size_t exchange_count(const char *folder, int run);
 /* Adds one run of all ranks. If any of them failed, `profile` is partial and `cause` says why. */
 bool exchange_merge(const char *folder, int run, struct recording *recording,
                     struct profile *profile, struct error *cause);
+/* Tells the ranks of later runs what the first one took. They get all zeros if nobody has. */
+void exchange_leave_first_run(const char *folder, const struct first_run *first);
+struct first_run exchange_first_run(const char *folder);

@@ -43,6 +43,7 @@ static bool run_and_leave(struct profiler *profiler, const char *folder, int run
 bool job_serve(struct profiler *profiler, const char *folder, int run, struct profile *profile,
                struct error *error)
 {
+    profiler->first = exchange_first_run(folder);
     if (!run_and_leave(profiler, folder, run, profile, error))
         return false;
     error->message[0] = '\0'; /* the merged result will say it once */
@@ -158,6 +159,8 @@ static bool drive_runs(string_list *command, const struct profiler_options *opti
             ok = false;
         }
         ranks = recording->ranks;
+        struct first_run first = first_run_of(recording);
+        exchange_leave_first_run(folder, &first);
         if (ok && !run && !options->events)
             VEC_PUSH(*command, text_format("--backend=%s", profile->backend));
     }

@@ -90,6 +90,12 @@ static const char *compiler_cache(void)
                                          : "/.cache/pocl");
 }
 
+static void on_edge(void *context, enum edge edge)
+{
+    struct layer_channel *channel = context;
+    __atomic_store_n(&channel->in_window, edge == EDGE_START, __ATOMIC_RELAXED);
+}
+
 static bool begin(void **state, struct run *run, struct error *error)
 {
     struct launch *launch = &run->launch;
@@ -106,10 +112,8 @@ static bool begin(void **state, struct run *run, struct error *error)
     watch->channel->cpu_fallback = run->translated && !run->timed;
     watch->channel->traces = run->traced;
     watch->channel->reserved = 1;
-    /* Without a window there is no start: a second run's clock is that of the first. */
-    watch->channel->from = launch->start_after > 0 ? clock_seconds() + launch->start_after : 0;
-    watch->channel->until =
-        launch->duration > 0 ? clock_seconds() + launch->start_after + launch->duration : INFINITY;
+    watch->channel->in_window = !launch_starts_late(launch);
+    launch_add_listener(launch, (struct edge_listener){on_edge, watch->channel});
     /* The last layer of the list is the one nearest to the program. */
     const char *others = getenv("OPENCL_LAYERS");
     launch_set_variable(launch, "OPENCL_LAYERS",

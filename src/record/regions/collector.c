@@ -7,6 +7,8 @@
 
 #include <errno.h>
 #include <math.h>
+#include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,15 +16,24 @@
 #define ROOFLINE_LAYOUT_ONLY_
 #include "roofline.h"
 
+struct discount {
+    double seconds;
+    uint64_t calls;
+};
+
 struct markers {
     struct region_lookup lookup;
     struct regions *regions;
     struct roofline_file_ *file; /* that the markers write to */
     int fd;
+    const struct run *run;
+
+    bool collected;
     struct hashmap record_by_tid;
     uint32_t records_seen;
-    /* The time to take off, by `current`. Only `discount` touches these during the run. */
-    number_list discounts;
+    /* What is to be taken off, by `current`. */
+    VEC(struct discount) discounts;
+    pthread_mutex_t discounts_lock;
     struct hashmap discount_index;
 };
 
@@ -121,30 +132,52 @@ static struct region_origin origin_of(void *markers, pid_t pid, pid_t tid,
                    : inherited;
 }
 
+static uint64_t key_of(const struct markers *markers, const struct roofline_thread_ *record,
+                       uint32_t node)
+{
+    return (uint64_t)(record - markers->file->thread) * ROOFLINE_NODES_ + node;
+}
+
+static struct discount *discount_of(struct markers *markers, const struct roofline_thread_ *record,
+                                    uint32_t node)
+{
+    uint64_t key = key_of(markers, record, node);
+    if (hashmap_get(&markers->discount_index, key) == NO_INDEX) {
+        hashmap_put(&markers->discount_index, key, (uint32_t)markers->discounts.count);
+        VEC_GROW(markers->discounts, 1);
+    }
+    return &markers->discounts.items[hashmap_get(&markers->discount_index, key)];
+}
+
 static void discount(void *context, pid_t tid, double seconds)
 {
     struct markers *markers = context;
+    pthread_mutex_lock(&markers->discounts_lock);
     for (uint32_t at = 0; at < records(markers); at++) {
         const struct roofline_thread_ *record = &markers->file->thread[at];
         for (uint32_t node = record->tid == tid ? record->current % ROOFLINE_NODES_ : 0; node;
-             node = parent_of(record, node)) {
-            uint64_t key = at * ROOFLINE_NODES_ + node;
-            if (hashmap_get(&markers->discount_index, key) == NO_INDEX) {
-                hashmap_put(&markers->discount_index, key, (uint32_t)markers->discounts.count);
-                VEC_GROW(markers->discounts, 1);
-            }
-            markers->discounts.items[hashmap_get(&markers->discount_index, key)] += seconds;
-        }
+             node = parent_of(record, node))
+            discount_of(markers, record, node)->seconds += seconds;
     }
+    pthread_mutex_unlock(&markers->discounts_lock);
 }
 
-static double discount_of(const struct markers *markers, const struct roofline_thread_ *record,
-                          uint32_t node)
+static double seconds_so_far(const struct roofline_thread_ *record, uint32_t at)
 {
-    uint32_t index =
-        hashmap_get(&markers->discount_index,
-                    (uint64_t)(record - markers->file->thread) * ROOFLINE_NODES_ + node);
-    return index == NO_INDEX ? 0 : markers->discounts.items[index];
+    const struct roofline_node_ *node = &record->node[at];
+    return (double)node->elapsed * 1e-9 +
+           (is_open(record, at) ? clock_seconds() - (double)node->entered * 1e-9 : 0);
+}
+
+/* An entry that is still open counts as one of the window's. */
+static void discount_all_so_far(struct markers *markers)
+{
+    for (uint32_t thread = 0; thread < records(markers); thread++) {
+        const struct roofline_thread_ *record = &markers->file->thread[thread];
+        for (uint32_t at = 1; at <= MIN(record->nodes, ROOFLINE_NODES_ - 1); at++)
+            *discount_of(markers, record, at) = (struct discount){
+                seconds_so_far(record, at), record->node[at].calls - is_open(record, at)};
+    }
 }
 
 /* One thread's time in one region. */
@@ -155,7 +188,7 @@ struct stay {
 typedef VEC(struct stay) stay_list;
 
 static void add_stays(struct markers *markers, const struct roofline_thread_ *record,
-                      stay_list *stays)
+                      bool has_ended, stay_list *stays)
 {
     size_t first = stays->count;
     for (uint32_t at = 1; at <= MIN(record->nodes, ROOFLINE_NODES_ - 1); at++) {
@@ -164,9 +197,12 @@ static void add_stays(struct markers *markers, const struct roofline_thread_ *re
         bool open = is_open(record, at), recursive = false;
         for (uint32_t above = parent_of(record, at); above; above = parent_of(record, above))
             recursive |= name_of(&record->node[above]) == name;
-        regions_time(markers->regions, name)->calls += (int64_t)node->calls;
+        struct discount off = *discount_of(markers, record, at);
+        if (off.calls && node->calls <= off.calls) /* it lies before the window */
+            continue;
+        regions_time(markers->regions, name)->calls += (int64_t)(node->calls - off.calls);
         path_under(markers, 0, record, at);
-        markers->regions->left_open += open;
+        markers->regions->left_open += open && has_ended;
         if (recursive)
             continue;
         size_t own = first;
@@ -174,9 +210,8 @@ static void add_stays(struct markers *markers, const struct roofline_thread_ *re
             own++;
         if (own == stays->count)
             VEC_PUSH(*stays, (struct stay){name, .first = (double)node->first_entered * 1e-9});
-        double entered = (double)node->entered * 1e-9,
-               elapsed = (double)node->elapsed * 1e-9 + (open ? clock_seconds() - entered : 0);
-        stays->items[own].seconds += fmax(elapsed - discount_of(markers, record, at), 0);
+        double entered = (double)node->entered * 1e-9, elapsed = seconds_so_far(record, at);
+        stays->items[own].seconds += fmax(elapsed - off.seconds, 0);
         stays->items[own].last = fmax(stays->items[own].last,
                                       fmax(entered, (double)node->first_entered * 1e-9 + elapsed));
     }
@@ -193,11 +228,12 @@ static int by_name_then_start(const void *a, const void *b)
 
 /* A region takes as long as its busiest thread, or as the longest chain of threads that took turns.
  */
-static void collect_times(struct markers *markers)
+static void collect_times(struct markers *markers, bool has_ended)
 {
+    markers->collected = true;
     stay_list stays = {0};
     for (uint32_t at = 0; at < records(markers); at++)
-        add_stays(markers, &markers->file->thread[at], &stays);
+        add_stays(markers, &markers->file->thread[at], has_ended, &stays);
     markers->regions->dropped += markers->file->threads - records(markers);
     VEC_SORT(stays, by_name_then_start);
     double longest = 0;
@@ -219,24 +255,69 @@ static void collect_times(struct markers *markers)
     VEC_FREE(stays);
 }
 
-/* Markers time a whole run, so a window of one has no regions. */
+static void await(struct markers *markers, enum edge edge)
+{
+    __atomic_store_n(&markers->file->awaited, markers->run->launch.edge_names[edge] ? edge + 1 : 0,
+                     __ATOMIC_RELEASE);
+}
+
+static void on_edge(void *context, enum edge edge)
+{
+    struct markers *markers = context;
+    pthread_mutex_lock(&markers->discounts_lock);
+    if (edge == EDGE_START) {
+        discount_all_so_far(markers);
+        await(markers, EDGE_STOP);
+    } else {
+        markers->file->awaited = 0;
+        if (markers->run->timed && markers->run->regions)
+            collect_times(markers, false);
+    }
+    pthread_mutex_unlock(&markers->discounts_lock);
+}
+
+static uint32_t signals_sent(void *context, enum edge edge)
+{
+    const struct markers *markers = context;
+    return __atomic_load_n(&markers->file->edge[edge].signals, __ATOMIC_ACQUIRE);
+}
+
+static void watch_edges(struct markers *markers, struct launch *launch)
+{
+    _Static_assert(EDGE_SIGNAL == 23, "as in roofline.h");
+    for (int edge = 0; edge < EDGE_COUNT; edge++)
+        if (launch->edge_names[edge])
+            snprintf(markers->file->edge[edge].name, ROOFLINE_NAME_BYTES_, "%s",
+                     launch->edge_names[edge]);
+    await(markers, launch_starts_late(launch) ? EDGE_START : EDGE_STOP);
+    launch->region_edges = (struct region_edges){signals_sent, markers};
+    launch_add_listener(launch, (struct edge_listener){on_edge, markers});
+}
+
+/* A window with an edge by the clock has no regions. Its markers are on only to give its other
+ * edge. */
 static bool begin(void **state, struct run *run, struct error *error)
 {
+    struct launch *launch = &run->launch;
+    bool by_clock = launch->start_after > 0 || launch->duration > 0;
     run->recording->regions.unwatched = true;
-    if (run->launch.start_after > 0 || run->launch.duration > 0)
+    if (by_clock && !launch->edge_names[EDGE_START] && !launch->edge_names[EDGE_STOP])
         return true;
     struct markers *markers = *state = alloc_zeroed(1, sizeof *markers);
     *markers = (struct markers){
         {markers, ROOFLINE_ANNOUNCE_, in_use, resolve, of_thread, origin_of, discount},
-        &run->recording->regions};
+        &run->recording->regions,
+        .run = run,
+        .discounts_lock = PTHREAD_MUTEX_INITIALIZER};
     markers->file = file_share_memory("roofline-regions", sizeof *markers->file, &markers->fd);
     /* `ulimit -f` can forbid so large a file. That matters only if regions were asked for. */
     if (!markers->file)
         return run->options->grouping != BY_REGION ||
                FAIL(error, "cannot set up the region markers: %s", strerror(errno));
     launch_set_variable(&run->launch, ROOFLINE_VARIABLE_, launch_path_to(markers->fd));
-    run->regions = &markers->lookup;
-    run->recording->regions.unwatched = false;
+    watch_edges(markers, launch);
+    run->regions = by_clock ? NULL : &markers->lookup;
+    run->recording->regions.unwatched = by_clock;
     return true;
 }
 
@@ -246,8 +327,10 @@ static void end(void *state, struct run *run, struct error *error)
     (void)error;
     if (!markers)
         return;
-    if (markers->file && run->timed && run->result != RUN_FAILED)
-        collect_times(markers);
+    if (markers->file)
+        markers->file->awaited = 0;
+    if (run->regions && run->timed && run->result != RUN_FAILED && !markers->collected)
+        collect_times(markers, true);
     if (markers->file)
         munmap(markers->file, sizeof *markers->file);
     if (markers->fd >= 0)

@@ -83,6 +83,11 @@ void interrupt_end_program(void)
     alarm(GRACE_SECONDS);
 }
 
+void interrupt_cancel_grace(void)
+{
+    alarm(0);
+}
+
 int interrupt_signal(void)
 {
     return received;

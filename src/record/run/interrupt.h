@@ -15,6 +15,8 @@ void interrupt_reset_in_child(void);
 void interrupt_forward_to(pid_t pid);
 /* Asks the program to end, as a SIGTERM to us would. */
 void interrupt_end_program(void);
+/* It has ended, so the next program is not to be killed in its place. */
+void interrupt_cancel_grace(void);
 /* The signal that came, or 0. */
 int interrupt_signal(void);
 /* Like poll, but it also returns when a child changes state, even if that came just before. */

@@ -63,6 +63,20 @@ bool launch_find_program(const char *name, const char **path, struct error *erro
     return false;
 }
 
+void launch_add_listener(struct launch *launch, struct edge_listener listener)
+{
+    size_t used = 0;
+    while (launch->listeners[used].on_edge)
+        if (++used == COUNT_OF(launch->listeners))
+            abort();
+    launch->listeners[used] = listener;
+}
+
+bool launch_starts_late(const struct launch *launch)
+{
+    return launch->start_after > 0 || launch->edge_names[EDGE_START];
+}
+
 void launch_set_variable(struct launch *launch, const char *name, const char *value)
 {
     size_t used = 0;
@@ -141,7 +155,7 @@ void launch_release(struct child *child)
     if (child->launch->lineage)
         child->launch->lineage->started = child->start;
     launch_note_birth(child, 0, child->pid);
-    child->window_start = child->launch->start_after > 0 ? 0 : child->start;
+    child->window_start = launch_starts_late(child->launch) ? 0 : child->start;
     file_write_all(child->gate, "", 1);
     close(child->gate);
 }
@@ -165,29 +179,64 @@ static double seconds_of(struct timeval time)
     return (double)time.tv_sec + (double)time.tv_usec * 1e-6;
 }
 
+enum window_phase launch_phase(const struct child *child)
+{
+    return child->end ? WINDOW_AFTER : child->window_start ? WINDOW_INSIDE : WINDOW_BEFORE;
+}
+
+/* What the listeners do lies outside the window. */
+void launch_cross(struct child *child, enum edge edge)
+{
+    double *time = edge == EDGE_START ? &child->window_start : &child->end;
+    *time = clock_seconds();
+    if (child->follower.on_edge)
+        child->follower.on_edge(child->follower.context, edge);
+    ARRAY_EACH (listener, child->launch->listeners)
+        if (listener->on_edge)
+            listener->on_edge(listener->context, edge);
+    if (edge == EDGE_START)
+        *time = clock_seconds();
+}
+
 enum window_phase launch_tick(struct child *child)
 {
     const struct launch *launch = child->launch;
     double now = clock_seconds();
     if (launch->on_tick)
-        launch->on_tick(launch->tick_context, now - child->start);
-    if (!child->window_start && now >= child->start + launch->start_after)
-        child->window_start = now;
-    if (child->window_start && !child->end && launch->duration > 0 &&
+        launch->on_tick(launch->tick_context, child);
+    if (launch_phase(child) == WINDOW_BEFORE && launch->start_after > 0 &&
+        now >= child->start + launch->start_after)
+        launch_cross(child, EDGE_START);
+    if (launch_phase(child) == WINDOW_INSIDE && launch->duration > 0 &&
         now >= child->window_start + launch->duration)
-        child->end = now;
-    return child->end ? WINDOW_AFTER : child->window_start ? WINDOW_INSIDE : WINDOW_BEFORE;
+        launch_cross(child, EDGE_STOP);
+    return launch_phase(child);
 }
 
 void launch_reaped(struct child *child, int wait_status, const struct rusage *usage,
                    struct outcome *outcome)
 {
     child->reaped = true;
+    outcome->outlived_window = child->end;
     child->end = child->end ? child->end : clock_seconds();
     outcome->wait_status = wait_status;
     outcome->user_seconds = seconds_of(usage->ru_utime);
     outcome->system_seconds = seconds_of(usage->ru_stime);
     interrupt_forward_to(0);
+}
+
+static const char *why_never_open(const struct child *child)
+{
+    const char *name = child->launch->edge_names[EDGE_START];
+    if (!name)
+        return "before its window began. Lower --start-after.";
+    if (child->has_function_for_start)
+        return text_format("without a call of %s. Where the compiler has inlined it, name its "
+                           "caller or mark a region.",
+                           name);
+    return text_format("and had neither a region nor a function called %s. Check the name in a "
+                       "profile of the whole run. Markers need this version's roofline.h.",
+                       name);
 }
 
 bool launch_conclude(struct child *child, struct outcome *outcome, struct error *error)
@@ -197,15 +246,16 @@ bool launch_conclude(struct child *child, struct outcome *outcome, struct error 
     outcome->seconds = child->end - child->window_start;
     outcome->started = child->start;
     outcome->still_running = child->reaped ? 0 : child->pid;
-    if (!child->reaped || launch->start_after > 0)
+    outcome->outlived_window |= !child->reaped;
+    if (outcome->outlived_window || launch_starts_late(launch))
         outcome->user_seconds = outcome->system_seconds = NAN;
     bool failed = read(child->report, &failure, sizeof failure) == sizeof failure;
     close(child->report);
     const char *name = launch->argv[0];
     if (!failed && !child->window_start)
         error_set(error, outcome_status(outcome) ? outcome_status(outcome) : STATUS_FAILED,
-                  "%s %s after %s, before its window began. Lower --start-after.", name,
-                  outcome_describe(outcome), text_duration(child->end - child->start));
+                  "%s %s after %s, %s", name, outcome_describe(outcome),
+                  text_duration(child->end - child->start), why_never_open(child));
     if (!failed)
         return child->window_start;
     if (!failure.at_exec)

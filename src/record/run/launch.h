@@ -1,6 +1,7 @@
 /* Starting the profiled program, and what became of it. */
 #pragma once
 
+#include "record/hooks.h"
 #include "recording/run.h"
 #include "util/error.h"
 
@@ -33,6 +34,8 @@ struct lineage {
     VEC(struct birth) births;
 };
 
+struct child;
+
 struct launch {
     char *const *argv;
     int input, output, errors;     /* descriptors to give it, or -1 for our own */
@@ -41,14 +44,19 @@ struct launch {
     const char *executable;   /* the file to run, if not the one that argv names */
     const char *variables[8]; /* NAME=VALUE, added to its environment */
 
-    double start_after, duration; /* the window of the run that is profiled; 0 for no limit */
-    /* Called now and then with the seconds since it started. May be NULL. */
-    void (*on_tick)(void *context, double seconds);
+    double start_after, duration;       /* the window of the run that is profiled; 0 for no limit */
+    const char *edge_names[EDGE_COUNT]; /* functions or regions in their place, or NULL */
+    struct region_edges region_edges;   /* all zeros without markers */
+    struct edge_listener listeners[2];
+    /* Called now and then. May be NULL. */
+    void (*on_tick)(void *context, const struct child *child);
     void *tick_context;
     int sample_hz;           /* of its time samples, or 0 for SAMPLE_HZ */
     struct lineage *lineage; /* to be filled, or NULL */
 };
 
+void launch_add_listener(struct launch *launch, struct edge_listener listener);
+bool launch_starts_late(const struct launch *launch);
 void launch_set_variable(struct launch *launch, const char *name, const char *value);
 /* Closes our ends of them. */
 void launch_drop_replacements(struct launch *launch);
@@ -63,6 +71,8 @@ struct child {
     int gate, report;
     double start, window_start, end; /* the last two are 0 until they come */
     bool reaped;
+    struct edge_listener follower; /* is told first */
+    bool has_function_for_start;   /* some file of the program has one of that edge's name */
 };
 
 /* Finds the program as execvp would, and fails with the shell's 126 or 127. */
@@ -75,6 +85,9 @@ void launch_release(struct child *child);
 void launch_note_birth(const struct child *child, pid_t parent, pid_t tid);
 /* Kills a child that was not released. */
 void launch_abandon(struct child *child);
+enum window_phase launch_phase(const struct child *child);
+/* Opens or closes the window now. */
+void launch_cross(struct child *child, enum edge edge);
 /* Says where the run stands, and lets the launch's owner do its periodic work. */
 enum window_phase launch_tick(struct child *child);
 void launch_reaped(struct child *child, int wait_status, const struct rusage *usage,

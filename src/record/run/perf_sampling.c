@@ -165,7 +165,7 @@ static void on_sample(struct perf_sampling *perf, const struct perf_record *reco
         snapshot.place = mappings_place(&task_of(perf, id->pid)->mappings, target->modules,
                                         record->sample.address);
     else if (!(samples = target->locate(target->context, (pid_t)id->tid, record->sample.address,
-                                        &snapshot)))
+                                        period, &snapshot)))
         return;
     struct sample sample = {snapshot.place,
                             id->tid,

@@ -16,7 +16,7 @@ struct perf_target {
     const struct event_source *events;   /* may be NULL */
     /* For code that is not where its file was mapped, or else NULL. It sets the snapshot's place,
      * and returns the samples to add to, or NULL to drop this one. */
-    struct samples *(*locate)(void *context, pid_t tid, uint64_t address,
+    struct samples *(*locate)(void *context, pid_t tid, uint64_t address, double seconds,
                               struct snapshot *snapshot);
     void *context;
 };

@@ -18,7 +18,10 @@
 /* With fewer stops than this for each sample, the number of samples overstates what is known. */
 #define LEAST_STOPS_A_SAMPLE 0.7
 #define CONTENDED_SHARE 0.25
+#define STAT_FIELDS_FROM_STATE_TO_FAULTS 7
 #define STAT_FIELDS_FROM_STATE_TO_CPU 36
+/* A fault that gives a fresh page takes up to about so long, in a virtual machine. */
+#define FAULT_SECONDS 2.5e-6
 
 bool sampling_allows(const char *sampler)
 {
@@ -163,8 +166,11 @@ static bool is_runnable(struct sampling *sampling, pid_t tid)
     const char *field = trace_read_proc(tid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
     if (!field || field[2] != 'R')
         return false;
-    for (int i = 0; field && i <= STAT_FIELDS_FROM_STATE_TO_CPU; i++)
+    for (int i = 0; field && i <= STAT_FIELDS_FROM_STATE_TO_CPU; i++) {
         field = strchr(field + 1, ' ');
+        if (field && i == STAT_FIELDS_FROM_STATE_TO_FAULTS)
+            sampling->faults = strtoull(field, NULL, 10);
+    }
     sampling->cpu = field ? (uint32_t)strtoul(field, NULL, 10) : 0;
     return true;
 }
@@ -219,6 +225,10 @@ void sampling_place(struct sampled_run *run, struct sampling *sampling, struct s
                      : is_contended(run) && !is_young(run, sampling) ? seconds
                                                                      : seconds / 2,
            now = clock_seconds() - run->child->start;
+    sample.in_page_fault =
+        sampling->sampled && (double)(sampling->faults - sampling->placed_faults) * FAULT_SECONDS >
+                                 seconds * samples_chance((uint64_t)(now * 1e9));
+    sampling->placed_faults = sampling->faults;
     /* A sample that comes late may have skipped a whole stage of a short life. */
     if (is_young(run, sampling))
         run->unseen_seconds +=

@@ -39,7 +39,8 @@ struct sampled_run {
 
 /* One thread. All zeros is a new one. */
 struct sampling {
-    bool pending; /* any stop of the thread answers it, and must clear this */
+    uint64_t faults, placed_faults; /* its page faults by now, and by its last sample */
+    bool pending;                   /* any stop of the thread answers it, and must clear this */
     uint32_t cpu;
     double asked_at, due; /* the times of the interruption under way, and of the next */
     struct scheduling scheduling;
@@ -58,6 +59,10 @@ void sampling_begin(struct sampled_run *run, struct sampling *sampling, pid_t ti
 double sampling_interrupt(struct sampled_run *run, struct sampling *sampling, pid_t tid);
 /* For a thread that has stopped: whether it has used CPU time that is still to be placed. */
 bool sampling_has_run(struct sampled_run *run, struct sampling *sampling, pid_t tid);
+static inline double sampling_unplaced_seconds(const struct sampling *sampling)
+{
+    return sampling->scheduling.running_seconds - sampling->credited_seconds;
+}
 /* Then says where it stopped. `among` is NULL in a system call. */
 void sampling_place(struct sampled_run *run, struct sampling *sampling, struct samples *among,
                     struct sample sample);

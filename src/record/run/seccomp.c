@@ -33,6 +33,14 @@ void seccomp_return_if_field(seccomp_filter *filter, int call, size_t field, uns
     seccomp_load(filter, SECCOMP_FIELD(nr));
 }
 
+void seccomp_add_if_equal(seccomp_filter *filter, uint32_t value, const seccomp_filter *rules)
+{
+    VEC_PUSH(*filter, (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0,
+                                                   (uint8_t)rules->count));
+    VEC_EACH (statement, *rules)
+        VEC_PUSH(*filter, *statement);
+}
+
 int seccomp_install(const seccomp_filter *filter, unsigned flags)
 {
     struct sock_fprog whole = {(unsigned short)filter->count, filter->items};

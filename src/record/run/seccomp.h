@@ -20,6 +20,8 @@ void seccomp_return_if(seccomp_filter *filter, unsigned test, uint32_t value, bo
 /* Tests a field of one system call, whose number must have been loaded, and is again after. */
 void seccomp_return_if_field(seccomp_filter *filter, int call, size_t field, unsigned test,
                              uint32_t value, bool holds, uint32_t action);
+/* Runs `rules`, of at most 255 statements, only if what was loaded last is `value`. */
+void seccomp_add_if_equal(seccomp_filter *filter, uint32_t value, const seccomp_filter *rules);
 void seccomp_return(seccomp_filter *filter, uint32_t action);
 
 /* For the calling thread and all that it starts. Returns what seccomp(2) does. */

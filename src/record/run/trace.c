@@ -3,10 +3,18 @@
 #include "util/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+int trace_open_proc(pid_t tid, const char *name, int flags)
+{
+    char path[96];
+    snprintf(path, sizeof path, "/proc/%d/%s", tid, name);
+    return open(path, flags | O_CLOEXEC);
+}
 
 bool trace_read_proc(pid_t tid, const char *name, char *text, size_t size)
 {

@@ -41,5 +41,7 @@ bool trace_is_permitted(struct error *error);
 
 /* A line of /proc/TID/status, such as "Tgid", as a number in `base`. 0 if it is not there. */
 unsigned long long trace_status_field(pid_t tid, const char *key, int base);
+/* Opens /proc/TID/NAME, or returns -1. */
+int trace_open_proc(pid_t tid, const char *name, int flags);
 /* Reads the start of /proc/TID/NAME as a string. */
 bool trace_read_proc(pid_t tid, const char *name, char *text, size_t size);

@@ -49,3 +49,51 @@ const char *demangle(const char *symbol)
     }
     return text_valid_utf8(symbol);
 }
+
+/* Whether `name` is the end of `whole`, from the start of one of its scopes or after its type. */
+static bool is_tail_of(const char *name, const char *whole)
+{
+    size_t start = strlen(whole) - strlen(name);
+    return text_ends_with(whole, name) && (!start || strchr(": ", whole[start - 1]));
+}
+
+static void drop_template_arguments(char *name)
+{
+    int depth = 0;
+    char *to = name;
+    for (const char *at = name; *at; at++) {
+        depth += *at == '<';
+        if (!depth)
+            *to++ = *at;
+        depth -= depth && *at == '>';
+    }
+    *to = '\0';
+}
+
+/* Every symbol of the function has its own identifier in it, which spares demangling the others. */
+static bool may_be_called(const char *symbol, const char *name)
+{
+    size_t end = strcspn(name, "<("), start = end;
+    while (start > 0 && !strchr(": ~", name[start - 1]))
+        start--;
+    return text_starts_with(name + start, "operator") ||
+           memmem(symbol, strlen(symbol), name + start, end - start);
+}
+
+bool demangle_is_called(const char *symbol, const char *name)
+{
+    if (text_equal(symbol, name))
+        return true;
+    /* A function is not entered at its cold part. */
+    if (!may_be_called(symbol, name) || strstr(symbol, ".cold"))
+        return false;
+    const char *original = demangle_original(symbol);
+    char *bare = cplus_demangle(original, DMGL_AUTO);
+    bool fits = is_tail_of(name, demangle(symbol)) || (bare && is_tail_of(name, bare)) ||
+                text_equal(original, text_format("%s_", name));
+    if (bare)
+        drop_template_arguments(bare);
+    fits |= bare && is_tail_of(name, bare);
+    free(bare);
+    return fits;
+}

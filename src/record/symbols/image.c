@@ -236,6 +236,26 @@ const char *image_symbol_like(const struct image *image, const char *pattern)
     return NULL;
 }
 
+void image_find_functions(const struct image *image,
+                          bool (*fits)(const char *symbol, const char *name), const char *name,
+                          offset_list *offsets)
+{
+    for (int i = 1, count = dwfl_module_getsymtab(image->module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        GElf_Word section;
+        const char *own =
+            dwfl_module_getsym_info(image->module, i, &symbol, &address, &section, NULL, NULL);
+        if (!own || section == SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) != STT_FUNC ||
+            !fits(own, name))
+            continue;
+        address -= image->bias;
+        VEC_EACH (segment, image->segments)
+            if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+                VEC_PUSH(*offsets, address - segment->p_vaddr + segment->p_offset);
+    }
+}
+
 bool image_has_section(const struct image *image, const char *name)
 {
     size_t names;

@@ -10,6 +10,7 @@ struct symbol {
 };
 
 struct image;
+typedef VEC(uint64_t) offset_list;
 
 /* Takes over `fd`, or opens `path` if that is -1. NULL if it is no ELF file. */
 struct image *image_open(const char *path, int fd);
@@ -21,6 +22,10 @@ struct symbol image_function_at(const struct image *image, uint64_t address);
 struct debug_info *image_debug_info(struct image *image);
 /* The first function whose symbol fits the shell pattern, or NULL. */
 const char *image_symbol_like(const struct image *image, const char *pattern);
+/* Adds the file offset of each function that `fits`, under any of its symbols. */
+void image_find_functions(const struct image *image,
+                          bool (*fits)(const char *symbol, const char *name), const char *name,
+                          offset_list *offsets);
 bool image_is_static(const struct image *image);
 /* Whether it links directly to a library whose name fits the shell pattern. */
 bool image_needs(const struct image *image, const char *pattern);

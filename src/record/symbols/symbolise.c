@@ -146,7 +146,7 @@ static void fold_counts(struct symboliser *symboliser)
         if (!function->bytes.count)
             site->place.offset = function->offset;
         if (site->instructions || site->flops || site->read || site->written || site->unsized ||
-            site->uncounted_nanoseconds)
+            site->uncounted_nanoseconds || site->untraced_bytes)
             tally_add(&folded, site);
     }
     tally_free(&recording->tally);

@@ -14,19 +14,21 @@ static void *attach(struct child *child, struct run *run)
                                                    run->regions, run->events});
 }
 
-static bool has_ended(struct child *child, struct outcome *outcome)
+static bool has_ended(struct child *child, struct edges *edges, struct outcome *outcome)
 {
     int status;
     struct rusage usage;
-    for (pid_t pid; !child->reaped && (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;)
+    if (edges)
+        edges_poll(edges, outcome);
+    for (pid_t pid; !edges && !child->reaped && (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;)
         if (pid == child->pid) /* any other is an orphan of the program */
             launch_reaped(child, status, &usage, outcome);
     return child->reaped;
 }
 
-static void follow(void *perf, struct child *child, struct run *run)
+static void follow(void *perf, struct child *child, struct edges *edges, struct run *run)
 {
-    while (!has_ended(child, &run->timing.outcome) && launch_tick(child) != WINDOW_AFTER) {
+    while (!has_ended(child, edges, &run->timing.outcome) && launch_tick(child) != WINDOW_AFTER) {
         perf_sampling_drain(perf);
         bool marked = run->regions && run->regions->in_use(run->regions->context);
         perf_sampling_wait(perf, marked ? DRAIN_SECONDS_FOR_REGIONS : PERF_DRAIN_SECONDS);
@@ -34,4 +36,4 @@ static void follow(void *perf, struct child *child, struct run *run)
     perf_sampling_close(perf);
 }
 
-const struct sampler perf_sampler = {"perf_event", attach, follow};
+const struct sampler perf_sampler = {"perf_event", attach, follow, false};

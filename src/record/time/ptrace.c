@@ -23,7 +23,9 @@ struct watch {
     struct modules *modules;
     const struct region_lookup *regions;
     struct timing *timing;
+    struct edges *edges;
     VEC(struct thread) threads;
+    struct hashmap by_tid;
     struct sampled_run sampled;
     enum window_phase phase;
     double due;      /* when the next thread is to be interrupted */
@@ -32,9 +34,10 @@ struct watch {
 
 static struct thread *thread_of(struct watch *watch, pid_t tid)
 {
-    VEC_EACH (thread, watch->threads)
-        if (thread->tid == tid)
-            return thread;
+    uint32_t index = hashmap_get(&watch->by_tid, (uint64_t)tid);
+    if (index != NO_INDEX)
+        return &watch->threads.items[index];
+    hashmap_put(&watch->by_tid, (uint64_t)tid, (uint32_t)watch->threads.count);
     struct thread *thread = VEC_GROW(watch->threads, 1);
     thread->tid = tid;
     thread->pid = (pid_t)trace_status_field(tid, "Tgid", 10);
@@ -44,12 +47,14 @@ static struct thread *thread_of(struct watch *watch, pid_t tid)
 
 static void forget(struct watch *watch, pid_t tid)
 {
-    VEC_EACH (thread, watch->threads) {
-        if (thread->tid == tid) {
-            VEC_FREE(thread->mappings);
-            *thread = watch->threads.items[--watch->threads.count];
-        }
-    }
+    uint32_t index = hashmap_get(&watch->by_tid, (uint64_t)tid);
+    if (index == NO_INDEX)
+        return;
+    struct thread *thread = &watch->threads.items[index];
+    VEC_FREE(thread->mappings);
+    *thread = watch->threads.items[--watch->threads.count];
+    hashmap_put(&watch->by_tid, (uint64_t)thread->tid, index);
+    hashmap_put(&watch->by_tid, (uint64_t)tid, NO_INDEX);
 }
 
 /* It takes no events: where there are counters to report any, there is perf_event_open. */
@@ -94,6 +99,19 @@ static void sample_and_resume(struct watch *watch, struct thread *thread)
         snapshots_add(&watch->timing->snapshots, &snapshot);
 }
 
+static bool take_edge(struct watch *watch, pid_t tid, int status)
+{
+    uint64_t pc = 0;
+    if (!watch->edges || trace_event(status))
+        return false;
+    registers_user_address(tid, &pc);
+    if (!edges_claim(watch->edges, tid, status, pc))
+        return false;
+    edges_take(watch->edges, tid, status);
+    watch->due = 0;
+    return true;
+}
+
 static void on_stop(struct watch *watch, pid_t tid, int status)
 {
     int event = trace_event(status);
@@ -119,7 +137,8 @@ static void on_stop(struct watch *watch, pid_t tid, int status)
     else if (event == PTRACE_EVENT_STOP && asked)
         sample_and_resume(watch, thread);
     else
-        trace_request(PTRACE_CONT, tid, event ? 0 : WSTOPSIG(status));
+        trace_request(PTRACE_CONT, tid,
+                      event || take_edge(watch, tid, status) ? 0 : WSTOPSIG(status));
     if (watch->phase == WINDOW_INSIDE && !thread->exiting)
         watch->due = fmin(watch->due, thread->sampling.due);
 }
@@ -141,28 +160,33 @@ static void on_tick(struct watch *watch)
     }
 }
 
-/* What the program left running goes on without us. */
+/* What the program left running goes on without us. With breakpoints in it, edges.h sees to that.
+ */
 static void let_go(struct watch *watch)
 {
     VEC_EACH (thread, watch->threads) {
         int status;
-        if (trace_request(PTRACE_INTERRUPT, thread->tid, 0) &&
+        if (!watch->edges && trace_request(PTRACE_INTERRUPT, thread->tid, 0) &&
             waitpid(thread->tid, &status, __WALL) > 0 && WIFSTOPPED(status))
             trace_request(PTRACE_DETACH, thread->tid, trace_event(status) ? 0 : WSTOPSIG(status));
         VEC_FREE(thread->mappings);
     }
     VEC_FREE(watch->threads);
+    hashmap_free(&watch->by_tid);
     free(watch);
 }
 
-static void follow(void *state, struct child *child, struct run *run)
+static void follow(void *state, struct child *child, struct edges *edges, struct run *run)
 {
     struct watch *watch = state;
+    watch->edges = edges;
     sampling_be_prompt(true);
     while (!child->reaped && watch->phase != WINDOW_AFTER) {
         int status = 0;
         struct rusage usage = {0};
         pid_t tid = wait4(-1, &status, __WALL | WNOHANG, &usage);
+        if (tid > 0)
+            edges_on_report(edges, tid, status);
         if (tid > 0 && WIFSTOPPED(status)) {
             on_stop(watch, tid, status);
         } else if (tid) {
@@ -181,4 +205,4 @@ static void follow(void *state, struct child *child, struct run *run)
     let_go(watch);
 }
 
-const struct sampler ptrace_sampler = {"ptrace", attach, follow};
+const struct sampler ptrace_sampler = {"ptrace", attach, follow, true};

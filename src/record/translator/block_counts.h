@@ -3,6 +3,9 @@
 
 #include "record/translator/space.h"
 
+/* Adds the threads' counters to the space's sums, when its process has ended. */
+void block_counts_take(struct space *space);
+/* Adds those sums to the tally. */
 void block_counts_collect(const struct space *space);
 /* Moves that many of a block's runs, with their units, from no region to this one. */
 void block_counts_move_to_region(const struct space *space, const struct block *block,

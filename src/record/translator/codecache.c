@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* A trap costs as much as translating some dozens of blocks, so it pays to look ahead. */
-#define BLOCKS_AHEAD 48
-
 #define RESERVE_BYTES (16U << 20) /* for the traps that invalidation writes */
 
 /* An address that something jumps to. Offsets in the arena are 0 until they exist. */
@@ -41,11 +38,9 @@ void codecache_open(struct codecache *cache, uint8_t *arena, struct tracing trac
     writer_open(&cache->writer, arena);
 }
 
-void codecache_close(struct codecache *cache)
+void codecache_stop(struct codecache *cache)
 {
     writer_close(&cache->writer);
-    VEC_FREE(cache->blocks);
-    VEC_FREE(cache->originals);
     VEC_FREE(cache->targets);
     VEC_FREE(cache->links);
     hashmap_free(&cache->target_by_pc);
@@ -53,12 +48,39 @@ void codecache_close(struct codecache *cache)
     hashmap_free(&cache->first_landing_by_bucket);
 }
 
+void codecache_close(struct codecache *cache)
+{
+    codecache_stop(cache);
+    VEC_FREE(cache->blocks);
+    VEC_FREE(cache->originals);
+}
+
+/* Targets and buckets are those of the variant that the writer's table belongs to. */
+static uint64_t bucket_of(const struct codecache *cache, uint64_t pc)
+{
+    return (uint64_t)cache->writer.table * LOOKUP_ENTRIES + pc % LOOKUP_ENTRIES;
+}
+
+static uint64_t target_key(uint64_t pc, unsigned variant)
+{
+    _Static_assert(VARIANT_COUNT == LOOKUP_TABLES, "each variant has a table");
+    return pc * VARIANT_COUNT + variant;
+}
+
+const struct block *codecache_find(const struct codecache *cache, enum variant variant, uint64_t pc)
+{
+    uint32_t index = hashmap_get(&cache->target_by_pc, target_key(pc, variant));
+    index = index == NO_INDEX ? NO_INDEX : cache->targets.items[index].block;
+    return index == NO_INDEX ? NULL : &cache->blocks.items[index];
+}
+
 static uint32_t target_index(struct codecache *cache, uint64_t pc)
 {
-    uint32_t index = hashmap_get(&cache->target_by_pc, pc);
+    uint64_t key = target_key(pc, cache->writer.table);
+    uint32_t index = hashmap_get(&cache->target_by_pc, key);
     if (index == NO_INDEX) {
         index = (uint32_t)cache->targets.count;
-        hashmap_put(&cache->target_by_pc, pc, index);
+        hashmap_put(&cache->target_by_pc, key, index);
         VEC_PUSH(cache->targets, (struct target){pc, NO_INDEX, 0, NO_INDEX, 0, 0, NO_INDEX});
     }
     return index;
@@ -126,13 +148,14 @@ static void kill_block(struct codecache *cache, uint32_t index)
 {
     for (bool more = true; more && !cache->blocks.items[index].dead; index--) {
         struct block *block = &cache->blocks.items[index];
+        writer_use_table(&cache->writer, block->variant);
         uint32_t own = target_index(cache, block->pc);
         struct target *target = &cache->targets.items[own];
         block->dead = true;
         target->block = NO_INDEX;
         aim_links(cache, target, 0);
         if (target->landing) {
-            uint64_t bucket = target->pc % LOOKUP_ENTRIES;
+            uint64_t bucket = bucket_of(cache, target->pc);
             chain_landing(cache, bucket, landing_before(cache, bucket, own), target->next_landing);
             target->landing = 0;
         }
@@ -194,16 +217,22 @@ static struct translation add_block(struct codecache *cache, const struct decode
 {
     uint32_t index = (uint32_t)cache->blocks.count;
     uint64_t page = decoded->pc >> PAGE_SHIFT;
+    struct tracing tracing = cache->tracing;
+    tracing.addresses &= cache->writer.table == VARIANT_TRACING;
+    bool spins = false;
+    for (size_t i = 0; i < decoded->count; i++)
+        spins |= instruction_spins(&decoded->steps[i].instruction);
     VEC_PUSH(cache->blocks,
              (struct block){decoded->pc, place, cache->writer.code.at, cache->counters,
                             (uint32_t)cache->originals.count,
                             hashmap_get(&cache->first_block_by_page, page),
-                            (uint16_t)decoded->length, decoded->changeable, false, fallen_into});
+                            (uint16_t)decoded->length, decoded->changeable, false, fallen_into,
+                            spins, (uint8_t)cache->writer.table, tracing});
     hashmap_put(&cache->first_block_by_page, page, index);
     memcpy(VEC_GROW(cache->originals, decoded->length), decoded->bytes, decoded->length);
     target_of(cache, decoded->pc)->block = index;
     struct translation translation =
-        translate_block(&cache->writer, decoded, cache->tracing, index, cache->counters);
+        translate_block(&cache->writer, decoded, tracing, index, cache->counters);
     cache->counters += translation.counters;
     return translation;
 }
@@ -236,7 +265,7 @@ static struct lookup translate_run(struct codecache *cache, struct batch *batch,
         struct translation translation = add_block(cache, &decoded, place, fallen_into);
         request = (struct request){translation.next, translation.returns_to_next};
         more = (translation.falls_through || translation.returns_to_next) &&
-               cache->blocks.count - batch->first_block < BLOCKS_AHEAD &&
+               cache->blocks.count - batch->first_block < cache->blocks_ahead &&
                target_of(cache, request.pc)->block == NO_INDEX &&
                decode(cache, request.pc, &decoded, &place).result == LOOKUP_FOUND;
         /* Blocks that check themselves go stale one by one, so each keeps a jump that can be cut.
@@ -274,7 +303,7 @@ static void publish(struct codecache *cache, const struct batch *batch, uint32_t
         aim_links(cache, target_of(cache, cache->blocks.items[i].pc), 0);
     /* At the end of its bucket: what was needed first tends to be needed most. */
     VEC_EACH (index, batch->landed) {
-        uint64_t bucket = cache->targets.items[*index].pc % LOOKUP_ENTRIES;
+        uint64_t bucket = bucket_of(cache, cache->targets.items[*index].pc);
         chain_landing(cache, bucket, landing_before(cache, bucket, NO_INDEX), *index);
     }
 }
@@ -285,22 +314,59 @@ static void drop_if_changed(struct codecache *cache, uint32_t index)
     uint8_t now[MAX_BLOCK_BYTES];
     struct place place;
     bool changeable;
-    if (block->changeable &&
-        (cache->read(cache->context, block->pc, now, block->length, &place, &changeable) !=
-             block->length ||
-         memcmp(now, cache->originals.items + block->bytes, block->length) != 0))
+    if (cache->read(cache->context, block->pc, now, block->length, &place, &changeable) !=
+            block->length ||
+        memcmp(now, cache->originals.items + block->bytes, block->length) != 0)
         kill_block(cache, index);
 }
 
-struct lookup codecache_look_up(struct codecache *cache, uint64_t pc, bool indirect)
+void codecache_move(struct codecache *cache, uint8_t *arena)
 {
-    if (target_of(cache, pc)->block != NO_INDEX)
-        drop_if_changed(cache, target_of(cache, pc)->block);
+    cache->writer.code.base = arena;
+    cache->writer.tables_filled = 0;
+    hashmap_free(&cache->first_landing_by_bucket);
+}
+
+static void restore_landing(struct codecache *cache, uint32_t index)
+{
+    const struct block *block = &cache->blocks.items[index];
+    writer_use_table(&cache->writer, block->variant);
+    uint32_t own = target_index(cache, block->pc);
+    uint64_t bucket = bucket_of(cache, block->pc);
+    if (!cache->targets.items[own].landing)
+        return;
+    chain_landing(cache, bucket, own, hashmap_get(&cache->first_landing_by_bucket, bucket));
+    chain_landing(cache, bucket, NO_INDEX, own);
+}
+
+static void visit_blocks(struct codecache *cache, uint64_t start, uint64_t end,
+                         void (*visit)(struct codecache *cache, uint32_t index))
+{
+    for (uint64_t page = start >> PAGE_SHIFT; page << PAGE_SHIFT < end; page++)
+        for (uint32_t at = hashmap_get(&cache->first_block_by_page, page); at != NO_INDEX;
+             at = cache->blocks.items[at].next_in_page)
+            if (!cache->blocks.items[at].dead)
+                visit(cache, at);
+}
+
+void codecache_readmit(struct codecache *cache, uint64_t start, uint64_t end)
+{
+    visit_blocks(cache, start, end, restore_landing);
+    visit_blocks(cache, start, end, drop_if_changed);
+}
+
+struct lookup codecache_look_up(struct codecache *cache, enum variant variant, uint64_t pc,
+                                bool indirect)
+{
+    writer_use_table(&cache->writer, variant);
+    uint32_t known = target_of(cache, pc)->block;
+    if (known != NO_INDEX && cache->blocks.items[known].changeable)
+        drop_if_changed(cache, known);
     struct batch batch = {.first_block = cache->blocks.count};
     uint32_t first_link = (uint32_t)cache->links.count;
     struct lookup lookup = serve(cache, &batch, (struct request){pc, indirect});
     for (size_t i = 0; i < batch.requests.count; i++)
-        if (cache->blocks.count - batch.first_block < BLOCKS_AHEAD ||
+        if (cache->blocks.count - batch.first_block < cache->blocks_ahead ||
             target_of(cache, batch.requests.items[i].pc)->block != NO_INDEX)
             serve(cache, &batch, batch.requests.items[i]);
     publish(cache, &batch, first_link);
@@ -313,6 +379,18 @@ struct lookup codecache_look_up(struct codecache *cache, uint64_t pc, bool indir
     return lookup;
 }
 
+/* Planning is repeatable, so it is done again for the blocks that run instead of being kept for
+ * all. */
+void codecache_plan(const struct codecache *cache, const struct block *block,
+                    struct tracing tracing, struct decoded_block *decoded, struct record_plan *plan)
+{
+    decoded->pc = block->pc;
+    decoded->changeable = block->changeable;
+    memcpy(decoded->bytes, cache->originals.items + block->bytes, block->length);
+    block_decode(decoded, block->length);
+    record_plan(decoded, tracing, plan);
+}
+
 const struct block *codecache_block_at(const struct codecache *cache, uint32_t host)
 {
     size_t low = 0, high = cache->blocks.count;
@@ -323,21 +401,28 @@ const struct block *codecache_block_at(const struct codecache *cache, uint32_t h
     return &cache->blocks.items[low];
 }
 
+const struct block *codecache_block_running(const struct codecache *cache, uint64_t address)
+{
+    uint64_t offset = address - ARENA_ADDRESS;
+    return cache->blocks.count && offset >= cache->blocks.items[0].host &&
+                   offset < cache->writer.code.at
+               ? codecache_block_at(cache, (uint32_t)offset)
+               : NULL;
+}
+
 bool codecache_position(const struct codecache *cache, uint64_t address,
                         struct code_position *position)
 {
-    uint64_t offset = address - ARENA_ADDRESS;
-    if (!cache->blocks.count || offset < cache->blocks.items[0].host ||
-        offset >= cache->writer.code.at)
+    const struct block *block = codecache_block_running(cache, address);
+    uint32_t host = (uint32_t)(address - ARENA_ADDRESS);
+    if (!block)
         return false;
-    uint32_t host = (uint32_t)offset;
-    const struct block *block = codecache_block_at(cache, host);
     struct mark at = writer_mark_at(&cache->writer, host),
                 before = writer_mark_at(&cache->writer, host - 1);
     /* An interrupt waits for the instruction that holds things up, and so comes just after it. Only
      * a repeated string instruction is interrupted part way. */
     bool repeating = at.flags & MARK_OWN && at.flags & MARK_UNDO_RCX;
-    *position = (struct code_position){block->place, at.spilled,
+    *position = (struct code_position){block->place, at.spilled, block->tracing.addresses,
                                        repeating || before.flags & (MARK_VERBATIM | MARK_OWN)};
     if (at.pc - block->pc < block->length)
         position->place.offset += at.pc - block->pc;

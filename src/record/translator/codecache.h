@@ -7,6 +7,13 @@
 #include "arch/translation.h"
 #include "recording/modules.h"
 
+/* A block can have a translation of each kind. Each leads only to others of its own kind. */
+enum variant {
+    VARIANT_TRACING,
+    VARIANT_COUNTING, /* it leaves the addresses out of the trace */
+    VARIANT_COUNT,
+};
+
 struct block {
     uint64_t pc;
     struct place place;
@@ -17,6 +24,9 @@ struct block {
     uint16_t length;
     bool changeable, dead;
     bool fallen_into; /* the block before it runs on into it, with no jump that could be cut */
+    bool spins;       /* it has a hint that the thread is waiting */
+    uint8_t variant;
+    struct tracing tracing;
 };
 
 /* Reads up to `most` bytes of executable memory. Returns 0 where there is none. */
@@ -29,6 +39,7 @@ struct codecache {
     void *context;
     struct tracing tracing;
     uint32_t counters;
+    size_t blocks_ahead;      /* that a lookup translates at most */
     VEC(struct block) blocks; /* in order of `host`; dead ones stay, for their counts */
     VEC(uint8_t) originals;
     VEC(struct target) targets;
@@ -46,12 +57,29 @@ struct lookup {
 
 void codecache_open(struct codecache *cache, uint8_t *arena, struct tracing tracing,
                     code_reader *read, void *context);
+/* Frees what only translating needs. The blocks can still be planned. */
+void codecache_stop(struct codecache *cache);
 void codecache_close(struct codecache *cache);
 
 /* Translates if need be, and some way ahead. `indirect` also enters `pc` in the lookup table. */
-struct lookup codecache_look_up(struct codecache *cache, uint64_t pc, bool indirect);
+struct lookup codecache_look_up(struct codecache *cache, enum variant variant, uint64_t pc,
+                                bool indirect);
+/* NULL if there is none yet. */
+const struct block *codecache_find(const struct codecache *cache, enum variant variant,
+                                   uint64_t pc);
+/* Decodes a block again, and plans its record as for this `tracing`. */
+void codecache_plan(const struct codecache *cache, const struct block *block,
+                    struct tracing tracing, struct decoded_block *decoded,
+                    struct record_plan *plan);
 /* No thread will enter a translation of this range again. */
 void codecache_invalidate(struct codecache *cache, uint64_t start, uint64_t end);
+/* For another process, whose arena has a copy of the code. No indirect jump leads into that until
+ * its range is readmitted, which must be before anything else is done to the range. */
+void codecache_move(struct codecache *cache, uint8_t *arena);
+/* Keeps the blocks of the range whose bytes are what they were. */
+void codecache_readmit(struct codecache *cache, uint64_t start, uint64_t end);
+/* NULL for an address of the program's that is in no block. */
+const struct block *codecache_block_running(const struct codecache *cache, uint64_t address);
 /* The last block that starts at or before `host`. There must be one. */
 const struct block *codecache_block_at(const struct codecache *cache, uint32_t host);
 
@@ -59,6 +87,7 @@ const struct block *codecache_block_at(const struct codecache *cache, uint32_t h
 struct code_position {
     struct place place;
     unsigned spilled; /* a bit for each register that does not hold the program's value */
+    bool traces;      /* it is in the variant for bursts */
     bool own;         /* the time was that of the program's instruction, not of one that we added */
 };
 

@@ -43,20 +43,24 @@ static bool follow(void *state, struct run *run, struct error *error)
     /* Dividing the counts among regions takes a trace, which would spoil the times of a timed run.
      */
     recording->regions.lack_counts = run->timed && options->grouping != BY_REGION;
+    bool full = options->full_cache_model && !run->timed;
     struct counted_run counted = {&recording->modules,
                                   &recording->tally,
                                   &run->timing,
                                   run->timed,
-                                  .traces_scalars = options->full_cache_model,
+                                  .traces_scalars = full,
                                   .regions = run->regions,
                                   .recording = recording,
                                   .guard = run->guard,
                                   .counts_regions =
                                       run->regions && !recording->regions.lack_counts};
-    if (run->traced)
-        counted.caches = cache_model_create(&(struct cache_settings){
-            options->caches, options->full_cache_model, options->ranks_on_node});
-    counted.observer = counted.caches ? run->observer : NULL;
+    if (options->caches)
+        counted.caches = cache_model_create(
+            &(struct cache_settings){options->caches, full, options->ranks_on_node});
+    counted.observer = counted.caches && run->traced ? run->observer : NULL;
+    counted.first = run->first;
+    /* A rank's launcher would take its death for a failure, and end the others too soon. */
+    counted.ends_with_window = run->guard && !options->scratch;
     bool ok = tracer_run(&run->launch, &counted, error);
     for (int level = LEVEL_L2; counted.caches && level < LEVEL_COUNT; level++)
         translator->modelled[level] = cache_model_has_level(counted.caches, level);
@@ -81,11 +85,11 @@ static void describe(void *state, struct recording *recording, struct profile *p
     if (options->single_run) {
         profile->method.time = PROVENANCE_SAMPLED_WHILE_COUNTING;
         warnings_add(&profile->warnings, WARNING_TIMED_WHILE_COUNTING,
-                     "Times come from the counted run, so rates are too low: by up "
-                     "to a third for numerical loops, and up to "
-                     "three times for code full of calls. One run has no cache "
-                     "model, so there are only L1 bytes.");
-    } else if (options->caches && !translator->modelled[LEVEL_DRAM]) {
+                     "Times come from the counted run, so rates are too low, by up to the factor "
+                     "under \"slowed up to\" (counting_slowdown). A kernel may be nearer to its "
+                     "roof than it seems.");
+    }
+    if (options->caches && !translator->modelled[LEVEL_DRAM]) {
         warnings_add(&profile->warnings, WARNING_NO_CACHE_SIZES,
                      "The machine file does not give the sizes of L1 and L2, so "
                      "traffic below L1 could not be modelled.");

@@ -5,6 +5,7 @@
 #include "record/run/interrupt.h"
 #include "record/run/perf_sampling.h"
 #include "record/run/trace.h"
+#include "record/translator/bursts.h"
 #include "util/clock.h"
 
 /* By ptrace, samples lie so far apart, and each comes after the threads have run for up to so long.
@@ -25,25 +26,23 @@ struct counted_time {
 };
 
 /* Fills in what the marks tell, and returns the samples that this one belongs among. */
-static struct samples *locate(struct counted_time *time, const struct thread *thread,
-                              uint64_t address, struct snapshot *snapshot)
+static struct samples *locate(struct counted_time *time, struct thread *thread, uint64_t address,
+                              double seconds, struct snapshot *snapshot)
 {
     struct code_position position;
     if (!thread || !thread->area || !codecache_position(&thread->space->cache, address, &position))
         return NULL;
+    bursts_on_sample(time->tracees->bursts, thread, address, seconds);
     snapshot->place = position.place;
     snapshot->hidden = (uint16_t)position.spilled;
     return position.own ? &time->timing.samples : &time->added;
 }
 
-static struct samples *locate_for_perf(void *context, pid_t tid, uint64_t address,
+static struct samples *locate_for_perf(void *context, pid_t tid, uint64_t address, double seconds,
                                        struct snapshot *snapshot)
 {
     struct counted_time *time = context;
-    VEC_EACH (thread, time->tracees->threads)
-        if ((*thread)->tid == tid)
-            return locate(time, *thread, address, snapshot);
-    return NULL;
+    return locate(time, tracees_find(time->tracees, tid), address, seconds, snapshot);
 }
 
 struct counted_time *counted_time_open(struct tracees *tracees, const struct child *child)
@@ -63,8 +62,10 @@ static void take_sample(struct counted_time *time, struct thread *thread, bool i
                                 .first_thread = thread->tid == thread->pid};
     if (!sampling_has_run(&time->sampled, &thread->sampling, thread->tid))
         return;
-    struct samples *among =
-        in_code ? locate(time, thread, CONTEXT_PC(thread->registers), &snapshot) : NULL;
+    struct samples *among = in_code
+                                ? locate(time, thread, CONTEXT_PC(thread->registers),
+                                         sampling_unplaced_seconds(&thread->sampling), &snapshot)
+                                : NULL;
     sampling_place(&time->sampled, &thread->sampling, among, (struct sample){snapshot.place});
     if (among && registers_snapshot(thread->tid, snapshot.words, SNAPSHOT_WORDS))
         snapshots_add(&time->timing.snapshots, &snapshot);
@@ -104,11 +105,11 @@ bool counted_time_tick(struct counted_time *time)
     return time->probe_seconds > 0;
 }
 
-void counted_time_wait(struct counted_time *time)
+void counted_time_wait(struct counted_time *time, double latest)
 {
     double start = clock_seconds();
     bool probing = time->probe_seconds > 0;
-    interrupt_wait(NULL, 0, probing ? time->probe_seconds : time->due - start);
+    interrupt_wait(NULL, 0, probing ? time->probe_seconds : fmin(time->due, latest) - start);
     if (!probing || (time->probe_seconds -= clock_seconds() - start) > 0)
         return;
     bool asked = false;

@@ -14,7 +14,7 @@ void counted_time_on_stop(struct counted_time *time, struct thread *thread, int 
                           bool interrupted);
 /* Does what is due. Returns whether a sample is being waited for, which takes sleeping. */
 bool counted_time_tick(struct counted_time *time);
-/* Sleeps until a thread stops, or something is due. */
-void counted_time_wait(struct counted_time *time);
+/* Sleeps until a thread stops, or something is due, or the time `latest`. */
+void counted_time_wait(struct counted_time *time, double latest);
 /* Adds what it found to the run's evidence. */
 void counted_time_close(struct counted_time *time);

@@ -5,9 +5,13 @@
 
 #include <string.h>
 
+#define L1_WARMING_WORDS 24576U
+#define L1_COUNTED_WORDS 16384U
+
 /* One block as it runs within one region. */
 struct replayed {
-    int64_t runs, runs_in_l1;
+    int64_t runs;
+    int64_t measured, measured_in_l1; /* the runs whose traffic was counted, since the last flush */
     uint32_t block, region;
     struct access_list list;
     uint16_t dynamic_count;
@@ -59,20 +63,12 @@ static void note_dynamics(struct replayed *replayed, const struct decoded_block 
     }
 }
 
-/* Planning is repeatable, so it is done again for the blocks that run instead of being kept for
- * all. */
 static struct replayed *prepare(struct space *space, uint32_t number, uint32_t region)
 {
     struct decoded_block decoded;
     struct record_plan plan;
-    struct tracing tracing = space->cache.tracing;
-    tracing.regions &= number >= space->first_region_block;
     const struct block *block = &space->cache.blocks.items[number];
-    decoded.pc = block->pc;
-    decoded.changeable = block->changeable;
-    memcpy(decoded.bytes, space->cache.originals.items + block->bytes, block->length);
-    block_decode(&decoded, block->length);
-    record_plan(&decoded, tracing, &plan);
+    codecache_plan(&space->cache, block, block->tracing, &decoded, &plan);
     struct replayed *replayed =
         alloc_zeroed(1, sizeof *replayed + plan.access_count * sizeof *plan.accesses);
     *replayed = (struct replayed){
@@ -144,16 +140,14 @@ static void show_to_observer(struct space *space, struct trace_batch *batch)
     batch->count = kept;
 }
 
-static inline __attribute__((always_inline)) void replay_records(struct space *space,
-                                                                 const struct trace_batch *batch,
-                                                                 const struct cache_view *view,
-                                                                 bool by_region)
+static inline __attribute__((always_inline)) const uint64_t *
+replay_records(struct space *space, const struct trace_batch *batch, const uint64_t *record,
+               const uint64_t *end, const struct cache_view *view, bool by_region)
 {
     /* Processes share caches but no lines, so each one's addresses are moved by whole huge pages.
      */
-    const uint64_t salt = hash_mix((uint64_t)space->pid) << 21, *record = batch->words,
-                   *end = record + batch->count;
-    const bool simulates_l1 = view->simulates_l1,
+    const uint64_t salt = hash_mix((uint64_t)space->pid) << 21;
+    const bool simulates_l1 = view->simulates_l1, only_warms = batch->only_warms,
                picking = !simulates_l1 && view->line_shift == USUAL_LINE_SHIFT;
 
     struct replayed *const *last = space->last_replayed.items;
@@ -162,7 +156,7 @@ static inline __attribute__((always_inline)) void replay_records(struct space *s
     uint32_t region = 0;
     while (record < end && record[WORD_BLOCK] < blocks) {
         uint64_t markers =
-            by_region && record[WORD_BLOCK] >= space->first_region_block
+            by_region && space->cache.blocks.items[record[WORD_BLOCK]].tracing.regions
                 ? record[WORD_OWN_REGION] << 32 | (uint32_t)record[WORD_LEADER_REGION]
                 : 0;
         if (by_region && markers != seen_markers) {
@@ -177,11 +171,12 @@ static inline __attribute__((always_inline)) void replay_records(struct space *s
         struct replayed *replayed = last[record[WORD_BLOCK]];
         if (__builtin_expect(!replayed || (by_region && replayed->region != region), 0))
             replayed = find(space, (uint32_t)record[WORD_BLOCK], region);
-        bool repeats = picking && !by_region && replayed->all_plain &&
-                       record[replayed->list.words] == record[WORD_BLOCK];
-        size_t rounds = repeats ? count_steady_rounds(record, replayed->list.words, end) : 1;
+        size_t rounds = picking && !by_region && replayed->all_plain
+                            ? count_steady_rounds(record, replayed->list.words, end)
+                            : 1;
         replayed->runs += (int64_t)rounds;
-        replayed->runs_in_l1 += simulates_l1 && !view->warms_l1;
+        replayed->measured += only_warms ? 0 : (int64_t)rounds;
+        replayed->measured_in_l1 += simulates_l1 && !view->warms_l1;
         if (by_region)
             add_units(replayed, record);
         if (rounds > 1)
@@ -193,36 +188,76 @@ static inline __attribute__((always_inline)) void replay_records(struct space *s
                 simulate_access(view, &replayed->accesses[i], record, salt);
         record += rounds * replayed->list.words;
     }
+    return record;
+}
+
+/* Replays the records that start from `record` on and before word `until`. Returns the next. */
+static const uint64_t *replay_part(struct space *space, const struct trace_batch *batch,
+                                   const uint64_t *record, size_t until,
+                                   const struct cache_view *view)
+{
+    /* Two copies of the loop, so that the usual one has no tests for regions. */
+    return space->cache.tracing.regions
+               ? replay_records(space, batch, record, batch->words + until, view, true)
+               : replay_records(space, batch, record, batch->words + until, view, false);
+}
+
+/* A burst has few batches, and a kernel may be in just one. So L1 sees a part of each. */
+static void replay_in_burst(struct space *space, const struct trace_batch *batch,
+                            struct cache_view view)
+{
+    const uint64_t *record = batch->words;
+    size_t counted_until = MIN(L1_WARMING_WORDS + L1_COUNTED_WORDS, batch->count);
+    view.simulates_l1 = view.warms_l1 = !batch->only_warms;
+    if (counted_until < batch->count)
+        record = replay_part(space, batch, record, L1_WARMING_WORDS, &view);
+    view.warms_l1 = false;
+    record = replay_part(space, batch, record, counted_until, &view);
+    view.simulates_l1 = false;
+    replay_part(space, batch, record, batch->count, &view);
 }
 
 void replay_batch(struct space *space, struct trace_batch *batch)
 {
     if (!batch->count)
         return;
-    struct cache_view view = space->run->caches ? cache_model_view(space->run->caches, batch->tid)
-                                                : (struct cache_view){0};
+    struct cache_view view =
+        space->run->caches ? cache_model_view(space->run->caches, batch->tid, batch->only_warms)
+                           : (struct cache_view){0};
     VEC_GROW(space->last_replayed, space->cache.blocks.count - space->last_replayed.count);
+    space->has_unflushed_runs = true;
     if (space->watch)
         show_to_observer(space, batch);
-    /* Two copies of the loop, so that the usual one has no tests for regions. */
-    if (space->cache.tracing.regions)
-        replay_records(space, batch, &view, true);
+    if (space->run->in_bursts)
+        replay_in_burst(space, batch, view);
     else
-        replay_records(space, batch, &view, false);
+        replay_part(space, batch, batch->words, batch->count, &view);
     hashmap_free(&space->region_by_markers);
+}
+
+void replay_flush(struct space *space)
+{
+    space->has_unflushed_runs = false;
+    VEC_EACH (entry, space->replayed) {
+        struct replayed *replayed = *entry;
+        for (size_t i = 0; replayed->measured && i < replayed->list.count; i++) {
+            struct traffic_account *account =
+                cache_model_account(space->run->caches, replayed->accesses[i].account);
+            /* A string is weighed by its bytes, as they are simulated. */
+            account->measured +=
+                replayed->accesses[i].shape == SHAPE_STRING ? 0 : replayed->measured;
+            account->measured_in_l1 +=
+                replayed->accesses[i].shape == SHAPE_STRING ? 0 : replayed->measured_in_l1;
+        }
+        replayed->measured = replayed->measured_in_l1 = 0;
+    }
 }
 
 void replay_finish(struct space *space)
 {
+    replay_flush(space);
     VEC_EACH (entry, space->replayed) {
         struct replayed *replayed = *entry;
-        for (size_t i = 0; i < replayed->list.count; i++) {
-            struct traffic_account *account =
-                cache_model_account(space->run->caches, replayed->accesses[i].account);
-            account->runs += replayed->runs;
-            account->runs_in_l1 +=
-                replayed->accesses[i].shape == SHAPE_STRING ? replayed->runs : replayed->runs_in_l1;
-        }
         if (replayed->region)
             block_counts_move_to_region(space, &space->cache.blocks.items[replayed->block],
                                         replayed->region, replayed->runs, replayed->units);

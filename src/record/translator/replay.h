@@ -8,6 +8,7 @@ struct trace_batch {
     size_t count;
     pid_t tid;
     struct region_origin origin;
+    bool only_warms; /* the caches see its accesses, but no traffic is counted */
 };
 
 /* Copies out the records that are complete and new. The thread may be running. */
@@ -15,5 +16,7 @@ void replay_take_so_far(struct space *space, struct thread_area *area, struct tr
 /* Empties the trace of a stopped thread too, so that it can go on while that is replayed. */
 void replay_take(struct space *space, struct thread_area *area, struct trace_batch *batch);
 void replay_batch(struct space *space, struct trace_batch *batch);
+/* Gives the cache model the runs that have been summed block by block. */
+void replay_flush(struct space *space);
 /* Hands over what has been summed block by block, and frees that. */
 void replay_finish(struct space *space);

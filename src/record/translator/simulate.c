@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#define MAX_ROUNDS 64
 #define TILE_ROW_BYTES 64
 #define MAX_STRING_BYTES (1ULL << 40)
 
@@ -21,7 +20,11 @@ static void touch_string(const struct cache_view *view, const struct access *acc
 {
     uint64_t line_bytes = 1U << view->line_shift, end = address + MIN(bytes, MAX_STRING_BYTES);
     struct cache_view counting = *view;
-    counting.warms_l1 = false;
+    counting.warms_l1 = view->only_warms;
+    struct traffic_account *account =
+        cache_model_account(view->model, cache_view_account(view, access->account));
+    account->measured += (int64_t)(end - address);
+    account->measured_in_l1 += (int64_t)(end - address);
     for (uint64_t at = address, next; at < end; at = next) {
         next = MIN((at | (line_bytes - 1)) + 1, end);
         /* rep movs and rep stos write whole lines without reading them first. */
@@ -39,7 +42,8 @@ static void touch_special(const void *context, const struct access *access, uint
     const struct cache_view *view = context;
     /* A non-temporal store goes to memory through a write-combining buffer, past every cache. */
     if (access->shape == SHAPE_STREAMING)
-        cache_model_account(view->model, access->account)->streamed_bytes += (int64_t)bytes;
+        cache_model_account(view->model, cache_view_account(view, access->account))
+            ->streamed_bytes += (int64_t)bytes;
     else if (access->shape == SHAPE_STRING)
         touch_string(view, access, address, bytes);
     else
@@ -79,15 +83,6 @@ void simulate_access(const struct cache_view *view, const struct access *access,
                     (enum touch)access->writes, access->account);
     else
         access_ranges(access, record, salt, touch_special, view);
-}
-
-size_t count_steady_rounds(const uint64_t *record, size_t words, const uint64_t *end)
-{
-    size_t most = MIN((size_t)(end - record), MAX_ROUNDS * words), at = 2 * words;
-    while (at < most &&
-           record[at] - record[at - words] == record[at - words] - record[at - 2 * words])
-        at++;
-    return at <= most ? at / words : 1;
 }
 
 static inline void pick_from_range(const struct cache_view *view, const struct access *access,

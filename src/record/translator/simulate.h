@@ -22,12 +22,29 @@ void access_ranges(const struct access *access, const uint64_t *record, uint64_t
                    range_visitor *visit, const void *context);
 void simulate_access(const struct cache_view *view, const struct access *access,
                      const uint64_t *record, uint64_t salt);
-/* How many records from here on are rounds of one loop, with every word moving by a fixed step. */
-size_t count_steady_rounds(const uint64_t *record, size_t words, const uint64_t *end);
 /* Takes each access through all the rounds at once. So few rounds' order is nothing to the outer
  * levels. */
 void simulate_sampled_rounds(const struct cache_view *view, const struct access_list *list,
                              const uint64_t *record, uint64_t salt, size_t rounds);
+
+/* How many records from here on are rounds of one loop, with every word moving by a fixed step; or
+ * 1 if they are too few to be worth taking together. */
+static inline size_t count_steady_rounds(const uint64_t *record, size_t words, const uint64_t *end)
+{
+    enum { FEWEST = 8, MOST = 64 };
+    size_t last = (FEWEST - 1) * words, word = words - 1, at = 2 * words;
+    /* One test turns away nearly all that are not, which keeps the branch predictable. */
+    if (record + last + words > end || (record[last + word] - record[word]) !=
+                                           (FEWEST - 1) * (record[words + word] - record[word]))
+        return 1;
+    size_t most = MIN((size_t)(end - record), MOST * words);
+    if (record[words] != record[WORD_BLOCK])
+        return 1;
+    while (at < most &&
+           record[at] - record[at - words] == record[at - words] - record[at - 2 * words])
+        at++;
+    return at / words;
+}
 
 static inline uint64_t access_address(const struct access *access, const uint64_t *record,
                                       uint64_t salt)

@@ -16,41 +16,54 @@
 static const unsigned watched[] = {SYS_munmap, SYS_mprotect,     SYS_pkey_mprotect, SYS_mremap,
                                    SYS_shmdt,  SYS_rt_sigreturn, SYS_rseq,          SYS_prctl};
 
+static void add_rules_for_translated_code(seccomp_filter *filter)
+{
+    seccomp_load(filter, SECCOMP_FIELD(instruction_pointer));
+    seccomp_return_if(filter, BPF_JGE, CODE_OFFSET, false, SECCOMP_RET_ALLOW);
+    seccomp_return_if(filter, BPF_JGE, BLOCKS_OFFSET, false, SECCOMP_RET_TRACE);
+    seccomp_load(filter, SECCOMP_FIELD(nr));
+    ARRAY_EACH (number, watched)
+        seccomp_return_if(filter, BPF_JEQ, *number, true, SECCOMP_RET_TRACE);
+    seccomp_return_if(filter, BPF_JEQ, (uint32_t)context_control_call, true, SECCOMP_RET_TRACE);
+    seccomp_return_if_field(filter, SYS_mmap, SECCOMP_ARGUMENT(4), BPF_JSET, MAP_FIXED, true,
+                            SECCOMP_RET_TRACE);
+    seccomp_return_if_field(filter, SYS_clone, SECCOMP_ARGUMENT(1), BPF_JSET, CLONE_UNTRACED, true,
+                            SECCOMP_RET_TRACE);
+}
+
 /* The arena has one address in every process, so the filter can tell translated code by where a
- * call comes from. */
-bool syscalls_install_filter(const struct guard *guard)
+ * call comes from. Other code runs only outside a window, where it is guarded just the same. */
+bool syscalls_install_filter(const struct counted_run *run, bool has_window)
 {
     _Static_assert((uint32_t)ARENA_ADDRESS == 0, "the low half of an address is its offset");
-    seccomp_filter filter = {0};
+    seccomp_filter filter = {0}, translated = {0};
     seccomp_load(&filter, SECCOMP_FIELD(arch));
     /* `int 0x80` reaches the 32-bit calls, which have other numbers. */
     seccomp_return_if(&filter, BPF_JEQ, system_call_architecture, false,
-                      guard ? SECCOMP_RET_ERRNO | ENOSYS : SECCOMP_RET_ALLOW);
-    seccomp_load(&filter, SECCOMP_FIELD(instruction_pointer) + 4);
-    seccomp_return_if(&filter, BPF_JEQ, ARENA_ADDRESS >> 32, false, SECCOMP_RET_ALLOW);
-    seccomp_load(&filter, SECCOMP_FIELD(instruction_pointer));
-    seccomp_return_if(&filter, BPF_JGE, CODE_OFFSET, false, SECCOMP_RET_ALLOW);
-    seccomp_return_if(&filter, BPF_JGE, BLOCKS_OFFSET, false, SECCOMP_RET_TRACE);
+                      run->guard ? SECCOMP_RET_ERRNO | ENOSYS : SECCOMP_RET_ALLOW);
     seccomp_load(&filter, SECCOMP_FIELD(nr));
-    ARRAY_EACH (number, watched)
-        seccomp_return_if(&filter, BPF_JEQ, *number, true, SECCOMP_RET_TRACE);
-    seccomp_return_if(&filter, BPF_JEQ, (uint32_t)context_control_call, true, SECCOMP_RET_TRACE);
-    seccomp_return_if_field(&filter, SYS_mmap, SECCOMP_ARGUMENT(4), BPF_JSET, MAP_FIXED, true,
-                            SECCOMP_RET_TRACE);
-    seccomp_return_if_field(&filter, SYS_clone, SECCOMP_ARGUMENT(1), BPF_JSET, CLONE_UNTRACED, true,
-                            SECCOMP_RET_TRACE);
-    if (guard)
-        guard_end_filter(guard, &filter);
+    if (run->counts_regions)
+        seccomp_return_if_field(&filter, SYS_prctl, SECCOMP_ARGUMENT(1), BPF_JEQ,
+                                (uint32_t)run->regions->announcement, true, SECCOMP_RET_TRACE);
+    seccomp_load(&filter, SECCOMP_FIELD(instruction_pointer) + 4);
+    if (!run->guard || !has_window)
+        seccomp_return_if(&filter, BPF_JEQ, ARENA_ADDRESS >> 32, false, SECCOMP_RET_ALLOW);
+    add_rules_for_translated_code(&translated);
+    seccomp_add_if_equal(&filter, ARENA_ADDRESS >> 32, &translated);
+    seccomp_load(&filter, SECCOMP_FIELD(nr));
+    if (run->guard)
+        guard_end_filter(run->guard, &filter);
     else
         seccomp_return(&filter, SECCOMP_RET_ALLOW);
     bool ok = !seccomp_install(&filter, 0);
+    VEC_FREE(translated);
     VEC_FREE(filter);
     return ok;
 }
 
 static bool proceed(struct thread *thread, enum thread_state state)
 {
-    thread->state = state;
+    thread->state = state == THREAD_RUNNING && !thread->translated ? THREAD_NATIVE : state;
     trace_request(state == THREAD_RUNNING ? PTRACE_CONT : PTRACE_SYSCALL, thread->tid, 0);
     return true;
 }
@@ -110,9 +123,10 @@ static struct call call_of(struct thread *thread, thread_context *registers)
 static bool ask_guard(const struct tracees *tracees, struct thread *thread)
 {
     struct guard *guard = tracees->run->guard;
+    if (!guard) /* it is the program's own filter that has asked for a tracer */
+        return skip_call(thread, -ENOSYS);
     struct call call = call_of(thread, &thread->registers);
-    /* Without a guard, it is the program's own filter that has asked for a tracer. */
-    switch (guard ? guard_on_entry(guard, &call) : call_answer(&call, -ENOSYS)) {
+    switch (guard_on_entry(guard, &call)) {
     case CALL_PASSES:
         return proceed(thread, THREAD_RUNNING);
     case CALL_ANSWERED:
@@ -149,7 +163,9 @@ static bool on_prctl(const struct tracees *tracees, struct thread *thread)
     if (run->observer && option == run->observer->request)
         return skip_call(thread, ask_observer(tracees, thread));
     if (run->counts_regions && option == run->regions->announcement) {
-        thread->area->own_region = CONTEXT_ARGUMENT(thread->registers, 2);
+        thread->own_region = CONTEXT_ARGUMENT(thread->registers, 2);
+        if (thread->area)
+            thread->area->own_region = thread->own_region;
         if (thread->tid == thread->pid)
             space_set_leader(thread->space, CONTEXT_ARGUMENT(thread->registers, 2));
         space_trace_regions(thread->space);
@@ -162,9 +178,14 @@ bool syscalls_on_entry(struct tracees *tracees, struct thread *thread)
     struct error *error = tracees->error;
     thread_context *registers = &thread->registers;
     if (thread_at_trap(thread)) {
+        handoff_on_trap(&tracees->handoff, thread);
         thread_leave_translation(thread);
         return thread_enter_translation(thread, thread->area->reason == TRAP_INDIRECT, error);
     }
+    if (thread->state == THREAD_LAUNCHING) /* these calls are our own */
+        return trace_request(PTRACE_CONT, thread->tid, 0), true;
+    if (!thread->translated && CONTEXT_CALL(*registers) != SYS_prctl)
+        return ask_guard(tracees, thread);
     if ((int)CONTEXT_CALL(*registers) == context_control_call)
         return on_control_call(thread, error);
     switch (CONTEXT_CALL(*registers)) {

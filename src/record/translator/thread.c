@@ -6,6 +6,14 @@
 #include "util/file.h"
 #include "util/text.h"
 
+#include <sys/syscall.h>
+
+/* What an interrupted system call returns inside the kernel. */
+enum { RESTART_FIRST = 512, RESTART_NO_HANDLER = 514, RESTART_BY_BLOCK = 516 };
+
+/* A stop costs as much as translating some dozens of blocks, so it pays to look ahead. */
+#define BLOCKS_FOR_A_STOP 48
+
 bool thread_read_registers(struct thread *thread)
 {
     return !ptrace(PTRACE_GETREGS, thread->tid, 0L, &thread->registers);
@@ -25,6 +33,23 @@ bool thread_at_trap(const struct thread *thread)
 bool thread_is_stepping(const struct thread *thread)
 {
     return thread->state == THREAD_ENTERING_HANDLER || thread->state == THREAD_TRYING_INSTRUCTION;
+}
+
+bool thread_is_in_unfinished_call(const struct thread *thread)
+{
+    long long cause = -(long long)CONTEXT_RESULT(thread->registers);
+    return context_is_in_call(&thread->registers) && cause >= RESTART_FIRST &&
+           (cause <= RESTART_NO_HANDLER || cause == RESTART_BY_BLOCK);
+}
+
+void thread_restart_call(struct thread *thread)
+{
+    thread_context *registers = &thread->registers;
+    if (thread_is_in_unfinished_call(thread))
+        context_prepare_call(registers, CONTEXT_PC(*registers) - SYSCALL_BYTES,
+                             (long long)CONTEXT_RESULT(*registers) == -RESTART_BY_BLOCK
+                                 ? SYS_restart_syscall
+                                 : (long)CONTEXT_CALL(*registers));
 }
 
 uint64_t thread_area_address(const struct thread *thread)
@@ -47,9 +72,25 @@ uint64_t thread_original_address(const struct thread *thread)
     return context_original_pc(&thread->registers, thread->area, mark);
 }
 
+/* After a gap, a thread's first batches only fill its core's caches. */
+static struct trace_batch next_batch(struct thread *thread)
+{
+    enum { WARMING_BATCHES = 6 };
+    const struct counted_run *run = thread->space ? thread->space->run : NULL;
+    if (run && thread->burst != run->burst)
+        thread->batches_in_burst = 0;
+    thread->burst = run ? run->burst : 0;
+    bool only_warms =
+        run &&
+        (run->warming || (thread->has_counted && thread->batches_in_burst++ < WARMING_BATCHES));
+    return (struct trace_batch){
+        .tid = thread->tid, .origin = thread->origin, .only_warms = only_warms};
+}
+
 static struct trace_batch take_trace(struct thread *thread)
 {
-    struct trace_batch batch = {.tid = thread->tid, .origin = thread->origin};
+    struct trace_batch batch = next_batch(thread);
+    thread->space->run->full_batches += thread_trace_is_full(thread);
     replay_take(thread->space, thread->area, &batch);
     return batch;
 }
@@ -64,7 +105,7 @@ void thread_replay_trace(struct thread *thread)
 
 void thread_replay_trace_so_far(struct thread *thread)
 {
-    struct trace_batch batch = {.tid = thread->tid, .origin = thread->origin};
+    struct trace_batch batch = next_batch(thread);
     if (thread->area)
         replay_take_so_far(thread->space, thread->area, &batch);
     replay_batch(thread->space, &batch);
@@ -106,7 +147,11 @@ bool thread_enter_translation(struct thread *thread, bool indirect, struct error
 {
     static const char *const use_counters = "Only hardware counters can count it.";
     uint64_t pc = CONTEXT_PC(thread->registers);
-    struct lookup lookup = space_look_up(thread->space, thread->tid, pc, indirect);
+    thread->translated = true;
+    thread->variant = thread->space->run->variant;
+    thread->has_counted |= thread->variant == VARIANT_COUNTING;
+    thread->space->cache.blocks_ahead = BLOCKS_FOR_A_STOP;
+    struct lookup lookup = space_look_up(thread->space, thread->tid, thread->variant, pc, indirect);
     if (lookup.result == LOOKUP_FULL)
         return FAIL(
             error,
@@ -135,9 +180,13 @@ bool thread_enter_translation(struct thread *thread, bool indirect, struct error
 
 bool thread_settle(struct thread *thread, struct error *error)
 {
+    if (thread->area)
+        return true;
     if (!space_take_area(thread->space, thread->tid, &thread->area_index, error))
         return false;
-    thread->area = thread->space->areas.items[thread->area_index].memory;
+    thread->area = thread->space->areas.items[thread->area_index];
+    if (thread->own_region)
+        thread->area->own_region = thread->own_region;
     return true;
 }
 
@@ -145,9 +194,10 @@ void thread_vacate(struct thread *thread)
 {
     thread_replay_trace(thread);
     if (thread->area)
-        thread->space->areas.items[thread->area_index].in_use = false;
+        space_free_area(thread->space, thread->area_index);
     if (thread->space)
         space_leave(thread->space);
     thread->space = NULL;
     thread->area = NULL;
+    thread->own_region = 0;
 }

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "record/run/sampling.h"
-#include "record/translator/space.h"
+#include "record/translator/work_clock.h"
 
 enum thread_state {
     THREAD_NEW,       /* waits for both its own first stop and its parent's report of it */
     THREAD_LAUNCHING, /* our own child, before its exec */
     THREAD_NATIVE,    /* outside the window */
     THREAD_RUNNING,
+    THREAD_AT_EDGE,
     THREAD_EXITING,
     THREAD_IN_GUARDED_CALL,
     THREAD_IN_EXEC,
@@ -20,9 +21,16 @@ enum thread_state {
 
 struct thread {
     pid_t tid, pid;
+
     struct region_origin origin;
     struct sampling sampling;
     enum thread_state state;
+    bool translated;                  /* it is inside the window */
+    uint64_t own_region;              /* where its markers keep their region, or 0 */
+    enum variant variant;             /* of the code that it runs */
+    bool has_counted;                 /* it has run with no addresses traced */
+    unsigned burst, batches_in_burst; /* the last burst that it took part in */
+    struct work_clock work_clock;
     struct space *space;
     struct thread_area *area; /* NULL until it has one */
     size_t area_index;
@@ -37,6 +45,10 @@ bool thread_read_registers(struct thread *thread);
 void thread_write_registers(const struct thread *thread);
 bool thread_at_trap(const struct thread *thread);
 bool thread_is_stepping(const struct thread *thread);
+/* Whether we have interrupted a system call that the kernel would begin again. */
+bool thread_is_in_unfinished_call(const struct thread *thread);
+/* Does that in the kernel's place, for a thread whose registers are its own. */
+void thread_restart_call(struct thread *thread);
 /* As the program sees it. */
 uint64_t thread_area_address(const struct thread *thread);
 /* Where in its own code it is. Nothing is changed. */
@@ -52,7 +64,7 @@ void thread_leave_translation(struct thread *thread);
 /* Resumes at the translation of its program counter. False if the program cannot be counted. */
 bool thread_enter_translation(struct thread *thread, bool indirect, struct error *error);
 
-/* Gives it an area in `space`, which already counts it as a user. */
+/* Unless it has one, gives it an area in `space`, which already counts it as a user. */
 bool thread_settle(struct thread *thread, struct error *error);
 void thread_vacate(struct thread *thread);
 

@@ -1,39 +1,56 @@
 #include "record/translator/tracees.h"
 
 #include "record/run/trace.h"
+#include "record/translator/bursts.h"
+#include "util/text.h"
 
 #include <sched.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 /* With fewer, a thread that wakes often would keep taking a core from those that work. */
 #define IDLE_BATCHES 32
+#define THREADS_LOOKED_AT 64
 
-/* What an interrupted system call returns inside the kernel. */
-enum { RESTART_FIRST = 512, RESTART_NO_HANDLER = 514, RESTART_BY_BLOCK = 516 };
+struct thread *tracees_find(const struct tracees *tracees, pid_t tid)
+{
+    uint32_t index = hashmap_get(&tracees->by_tid, (uint64_t)tid);
+    return index == NO_INDEX ? NULL : tracees->threads.items[index];
+}
 
 struct thread *tracees_thread(struct tracees *tracees, pid_t tid)
 {
-    VEC_EACH (thread, tracees->threads)
-        if ((*thread)->tid == tid)
-            return *thread;
-    struct thread *thread = alloc_zeroed(1, sizeof *thread);
+    struct thread *thread = tracees_find(tracees, tid);
+    if (thread)
+        return thread;
+    thread = alloc_zeroed(1, sizeof *thread);
     thread->pid = thread->tid = tid;
+    hashmap_put(&tracees->by_tid, (uint64_t)tid, (uint32_t)tracees->threads.count);
     VEC_PUSH(tracees->threads, thread);
     return thread;
 }
 
+static void vacate(struct tracees *tracees, struct thread *thread)
+{
+    handoff_drop(&tracees->handoff, thread);
+    bursts_on_leaving(tracees->bursts, thread);
+    thread_vacate(thread);
+}
+
 void tracees_forget(struct tracees *tracees, pid_t tid)
 {
-    VEC_EACH (thread, tracees->threads) {
-        if ((*thread)->tid == tid) {
-            if (tracees->run->guard)
-                guard_on_death(tracees->run->guard, tid);
-            thread_vacate(*thread);
-            free(*thread);
-            *thread = tracees->threads.items[--tracees->threads.count];
-            return;
-        }
-    }
+    uint32_t index = hashmap_get(&tracees->by_tid, (uint64_t)tid);
+    if (index == NO_INDEX)
+        return;
+    struct thread *thread = tracees->threads.items[index];
+    struct thread *last = tracees->threads.items[--tracees->threads.count];
+    tracees->threads.items[index] = last;
+    hashmap_put(&tracees->by_tid, (uint64_t)last->tid, index);
+    hashmap_put(&tracees->by_tid, (uint64_t)tid, NO_INDEX);
+    if (tracees->run->guard)
+        guard_on_death(tracees->run->guard, tid);
+    vacate(tracees, thread);
+    free(thread);
 }
 
 /* Setting a thread up fails harmlessly if it is killed meanwhile: its death is reported next. */
@@ -44,42 +61,35 @@ static bool was_killed(struct thread *thread)
            info.si_code >> 8 == PTRACE_EVENT_EXIT;
 }
 
-/* Does what the kernel would have done for a thread that we interrupted in a system call. */
-static void restart_system_call(thread_context *registers)
-{
-    long long cause = -(long long)CONTEXT_RESULT(*registers);
-    if (!context_is_in_call(registers) || cause < RESTART_FIRST ||
-        (cause > RESTART_NO_HANDLER && cause != RESTART_BY_BLOCK))
-        return;
-    context_prepare_call(registers, CONTEXT_PC(*registers) - SYSCALL_BYTES,
-                         cause == RESTART_BY_BLOCK ? SYS_restart_syscall
-                                                   : (long)CONTEXT_CALL(*registers));
-}
-
+/* The guard's calls need an area, and a tracer to the end. */
 bool tracees_resume(struct tracees *tracees, struct thread *thread)
 {
-    if (tracees->phase == WINDOW_INSIDE) {
+    bool inside = tracees->phase == WINDOW_INSIDE, guarded = tracees->run->guard,
+         detaches = tracees->phase == WINDOW_AFTER && !guarded;
+    if (inside || guarded) {
         if (!thread_settle(thread, tracees->error))
             return was_killed(thread);
-        restart_system_call(&thread->registers);
-        return thread_enter_translation(thread, false, tracees->error);
+        thread_restart_call(thread);
     }
+    if (inside)
+        return thread_enter_translation(thread, false, tracees->error);
     thread->state = THREAD_NATIVE;
+    thread->translated = false;
     CONTEXT_THREAD_AREA(thread->registers) = 0;
     thread_write_registers(thread);
-    trace_request(tracees->phase == WINDOW_AFTER ? PTRACE_DETACH : PTRACE_CONT, thread->tid, 0);
-    if (tracees->phase == WINDOW_AFTER)
+    trace_request(detaches ? PTRACE_DETACH : PTRACE_CONT, thread->tid, 0);
+    if (detaches)
         tracees_forget(tracees, thread->tid);
     return true;
 }
 
-static void move_to_new_space(struct tracees *tracees, struct thread *thread)
+static void move_to_new_space(struct tracees *tracees, struct thread *thread, uint64_t program)
 {
-    thread_vacate(thread);
-    thread->space = space_create(thread->tid, tracees->run);
+    vacate(tracees, thread);
+    thread->space = space_create(thread->tid, program, tracees->run);
 }
 
-/* A forked child starts with an empty cache: it knows only original addresses, so it needs none. */
+/* A forked child does without its parent's code: it knows only original addresses. */
 static bool start_if_ready(struct tracees *tracees, struct thread *thread)
 {
     if (!thread->announced || !thread->stopped || !thread_read_registers(thread))
@@ -90,7 +100,7 @@ static bool start_if_ready(struct tracees *tracees, struct thread *thread)
         context_return_from_call(&thread->registers,
                                  writer_mark_at(&thread->space->cache.writer, (uint32_t)host).pc);
     if (!thread->shares_memory)
-        move_to_new_space(tracees, thread);
+        move_to_new_space(tracees, thread, hash_mix(thread->space->program));
     return tracees_resume(tracees, thread);
 }
 
@@ -100,10 +110,12 @@ bool tracees_on_first_stop(struct tracees *tracees, struct thread *child)
     return start_if_ready(tracees, child);
 }
 
+/* With many threads, each call looks at the next few. */
 void tracees_replay_the_idle(struct tracees *tracees)
 {
-    VEC_EACH (entry, tracees->threads) {
-        struct thread *thread = *entry;
+    for (size_t i = 0; i < MIN(tracees->threads.count, THREADS_LOOKED_AT); i++) {
+        struct thread *thread =
+            tracees->threads.items[tracees->next_looked_at++ % tracees->threads.count];
         if (!thread->area || thread_trace_is_full(thread))
             continue;
         uint64_t cursor = __atomic_load_n(&thread->area->trace_cursor, __ATOMIC_RELAXED);
@@ -137,6 +149,7 @@ bool tracees_on_clone(struct tracees *tracees, struct thread *parent)
     child->shares_memory = flags & CLONE_VM;
     child->pid = flags & CLONE_THREAD ? parent->pid : tid;
     child->space = parent->space;
+    child->translated = parent->translated;
     child->space->users++;
     struct guard *guard = tracees->run->guard;
     if (guard)
@@ -152,13 +165,21 @@ bool tracees_on_clone(struct tracees *tracees, struct thread *parent)
     return start_if_ready(tracees, child);
 }
 
+/* With the address at which it starts, which differs each time if addresses are random. */
+static uint64_t program_of(const struct thread *thread)
+{
+    struct stat file = {0};
+    stat(text_format("/proc/%d/exe", thread->tid), &file);
+    return hash_mix(hash_mix(file.st_dev) + file.st_ino) + CONTEXT_PC(thread->registers);
+}
+
 /* Whichever thread calls exec, it comes out of it with the first thread's number. */
 bool tracees_on_exec(struct tracees *tracees, struct thread *thread)
 {
     pid_t former = trace_event_thread(thread->tid);
     if (former != thread->tid)
         tracees_forget(tracees, former);
-    move_to_new_space(tracees, thread);
+    move_to_new_space(tracees, thread, program_of(thread));
     thread->state = THREAD_IN_EXEC;
     if (!context_is_64_bit(&thread->registers))
         return FAIL(tracees->error,

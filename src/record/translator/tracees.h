@@ -1,15 +1,21 @@
 /* The program's threads and processes: their births, execs and deaths. */
 #pragma once
 
-#include "record/translator/thread.h"
+#include "record/translator/handoff.h"
 
 struct tracees {
     struct counted_run *run;
     struct error *error;
     enum window_phase phase;
+    struct bursts *bursts; /* NULL unless addresses are traced only now and then */
     VEC(struct thread *) threads;
+    struct hashmap by_tid;
+    size_t next_looked_at; /* by tracees_replay_the_idle */
+    struct handoff handoff;
 };
 
+/* NULL if there is none. */
+struct thread *tracees_find(const struct tracees *tracees, pid_t tid);
 /* Adds the thread if it is new. */
 struct thread *tracees_thread(struct tracees *tracees, pid_t tid);
 void tracees_forget(struct tracees *tracees, pid_t tid);

@@ -1,19 +1,26 @@
 #include "record/translator/tracer.h"
 
+#include "record/translator/bursts.h"
 #include "record/translator/counted_time.h"
 #include "record/translator/tracees.h"
 
 #include "record/run/interrupt.h"
 #include "record/run/trace.h"
 #include "record/translator/signals.h"
+#include "record/translator/spare_spaces.h"
 #include "record/translator/syscalls.h"
+#include "record/window/edges.h"
 #include "util/clock.h"
 
 #include <errno.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/personality.h>
 
+/* After a stop we poll for the next for so long, and look for one so often amid handoffs. */
 #define ALERT_SECONDS 0.0002
+#define LOOK_SECONDS 0.000004
+#define LONGEST_ALERT_SECONDS 0.001
 /* With EXITKILL the kernel ends the run if we die. Its traps would otherwise fail, and it would
  * crash. */
 #define OPTIONS                                                                               \
@@ -23,17 +30,27 @@
 struct tracer {
     struct tracees tracees;
     struct child child;
+    struct edges *edges;               /* NULL unless they have names */
     struct sampled_run sampled;        /* if the run is timed */
     struct counted_time *counted_time; /* if it is not */
-    double tick;
-    bool killing;
+    double tick, alert_until;
+    bool has_window, killing;
 };
 
 /* Whether it is still translated when it should run by itself, or the other way round. */
 static bool is_out_of_phase(const struct tracees *tracees, const struct thread *thread)
 {
-    return (thread->state == THREAD_NATIVE && tracees->phase != WINDOW_BEFORE) ||
+    bool stays_attached =
+        tracees->phase == WINDOW_BEFORE || (tracees->phase == WINDOW_AFTER && tracees->run->guard);
+    return (thread->state == THREAD_NATIVE && !stays_attached) ||
            (thread->state == THREAD_RUNNING && tracees->phase == WINDOW_AFTER);
+}
+
+static void call_those_out_of_phase(const struct tracees *tracees)
+{
+    VEC_EACH (thread, tracees->threads)
+        if (is_out_of_phase(tracees, *thread))
+            trace_request(PTRACE_INTERRUPT, (*thread)->tid, 0);
 }
 
 static void take_samples(struct tracer *tracer, struct thread *thread)
@@ -45,16 +62,27 @@ static void take_samples(struct tracer *tracer, struct thread *thread)
         mappings_place(&thread->space->mappings, run->modules, thread_original_address(thread)),
         (uint32_t)thread->tid, (uint32_t)thread->pid, thread->sampling.cpu,
         .region = region_of_thread(run->regions, thread->pid, thread->tid)};
-    bool in_system_call = context_is_in_call(&thread->registers);
-    sampling_place(&tracer->sampled, &thread->sampling,
-                   in_system_call ? NULL : &run->timing->samples, sample);
+    uint64_t address = CONTEXT_PC(thread->registers);
+    struct code_position position = {.own = true};
+    bool in_block = codecache_position(&thread->space->cache, address, &position),
+         in_code = !context_is_in_call(&thread->registers) && !position.traces &&
+                   (in_block || address - ARENA_ADDRESS >= CODE_END_OFFSET);
+    if (in_code)
+        bursts_on_sample(tracer->tracees.bursts, thread, address,
+                         sampling_unplaced_seconds(&thread->sampling));
+    sample.in_added_code = !position.own;
+    sampling_place(&tracer->sampled, &thread->sampling, in_code ? &run->timing->samples : NULL,
+                   sample);
 }
 
 static bool on_interruption(struct tracer *tracer, struct thread *thread, int status,
                             bool interrupted)
 {
     if (is_out_of_phase(&tracer->tracees, thread) &&
-        (!trace_is_group_stop(status) || tracer->tracees.phase == WINDOW_AFTER)) {
+        (!trace_is_group_stop(status) ||
+         (tracer->tracees.phase == WINDOW_AFTER && !tracer->tracees.run->guard))) {
+        if (edges_trap_is_pending(tracer->edges, thread->tid))
+            return trace_request(PTRACE_CONT, thread->tid, 0), true;
         thread_leave_translation(thread);
         /* What came before the window is not owed. */
         sampling_begin(&tracer->sampled, &thread->sampling, thread->tid);
@@ -62,11 +90,40 @@ static bool on_interruption(struct tracer *tracer, struct thread *thread, int st
     }
     if (interrupted && thread->state == THREAD_RUNNING && tracer->tracees.run->sampled)
         take_samples(tracer, thread);
+    if (bursts_want_thread(thread) && !trace_is_group_stop(status) &&
+        !thread_is_in_unfinished_call(thread)) {
+        thread_leave_translation(thread);
+        return thread_enter_translation(thread, false, tracer->tracees.error);
+    }
     trace_request(trace_is_group_stop(status)  ? PTRACE_LISTEN
                   : thread_is_stepping(thread) ? PTRACE_SINGLESTEP
                                                : PTRACE_CONT,
                   thread->tid, 0);
     return true;
+}
+
+/* The other threads are called before this one goes on, so that all cross the edge together. */
+static bool on_edge(struct tracer *tracer, struct thread *thread, int status)
+{
+    struct tracees *tracees = &tracer->tracees;
+    thread_leave_translation(thread);
+    thread_write_registers(thread);
+    edges_take(tracer->edges, thread->tid, status);
+    thread->state = THREAD_AT_EDGE;
+    if (tracees->phase != launch_phase(&tracer->child)) {
+        tracees->phase = launch_phase(&tracer->child);
+        call_those_out_of_phase(tracees);
+        sampling_begin(&tracer->sampled, &thread->sampling, thread->tid);
+        tracer->tick = 0;
+    }
+    return !thread_read_registers(thread) || tracees_resume(tracees, thread);
+}
+
+static void on_changed_code(void *context, pid_t tid, uint64_t address)
+{
+    const struct thread *thread = tracees_find(context, tid);
+    if (thread && thread->space)
+        space_forget(thread->space, address, 1);
 }
 
 static void follow_life(struct tracer *tracer, struct thread *thread, int event)
@@ -119,7 +176,9 @@ static bool on_stop(struct tracer *tracer, struct thread *thread, int status)
     if (WSTOPSIG(status) == (SIGTRAP | 0x80))
         return thread->state == THREAD_IN_EXEC ? tracees_resume(tracees, thread)
                                                : syscalls_on_exit(thread, tracees->error);
-    if (thread->area)
+    if (edges_claim(tracer->edges, thread->tid, status, thread_original_address(thread)))
+        return on_edge(tracer, thread, status);
+    if (thread->translated && thread->area)
         return signals_on_stop(thread, WSTOPSIG(status), tracees->error);
     trace_request(PTRACE_CONT, thread->tid, WSTOPSIG(status));
     return true;
@@ -127,9 +186,14 @@ static bool on_stop(struct tracer *tracer, struct thread *thread, int status)
 
 static bool prepare_child(void *context)
 {
-    const struct counted_run *run = context;
+    const struct tracer *tracer = context;
+    const struct counted_run *run = tracer->tracees.run;
+    /* At the same addresses, a program's later processes can use the code of its first. */
+    if (!run->sampled)
+        personality((unsigned)personality(UINT32_MAX) | ADDR_NO_RANDOMIZE);
     /* A core dump would write out the whole arena. */
-    return !setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) && syscalls_install_filter(run->guard);
+    return !setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) &&
+           syscalls_install_filter(run, tracer->has_window);
 }
 
 /* One that died before its parent's report of it came would be waited for in vain. */
@@ -153,7 +217,8 @@ static void on_tick(struct tracer *tracer)
         struct thread *thread = tracees->threads.items[i];
         if (is_out_of_phase(tracees, thread))
             trace_request(PTRACE_INTERRUPT, thread->tid, 0);
-        else if (thread->state == THREAD_EXITING && tracees->phase == WINDOW_AFTER)
+        else if (thread->state == THREAD_EXITING && tracees->phase == WINDOW_AFTER &&
+                 !tracees->run->guard)
             tracees_forget(tracees, thread->tid);
         else if (thread->state == THREAD_RUNNING && tracees->run->sampled)
             tracer->tick = fmin(
@@ -167,20 +232,35 @@ struct report {
 };
 typedef VEC(struct report) report_list;
 
+/* Traps come in runs, and in a VM waking up for each costs more than translating. Returns whether
+ * to go on waiting so. */
+static bool stay_alert(struct tracer *tracer, double *until, double longest)
+{
+    double now = clock_seconds();
+    bool served = false;
+    for (double look = now + LOOK_SECONDS; now < fmin(*until, look); now = clock_seconds()) {
+        if (handoff_serve(&tracer->tracees.handoff)) {
+            served = true;
+            *until = clock_seconds() + ALERT_SECONDS;
+        }
+    }
+    if (!served && now < *until)
+        sched_yield();
+    return now < fmin(*until, longest);
+}
+
 /* All that are ready, since wait alone would favour one busy thread for ever. False if there is no
  * child. */
-static bool collect(struct tracer *tracer, report_list *reports, bool expects_traps)
+static bool collect(struct tracer *tracer, report_list *reports)
 {
     struct counted_run *run = tracer->tracees.run;
     struct report report;
     struct rusage usage;
+    double longest = clock_seconds() + LONGEST_ALERT_SECONDS;
     reports->count = 0;
-    /* Traps come in bursts, and in a VM waking up for each costs more than translating. */
-    double alert_until = expects_traps ? clock_seconds() + ALERT_SECONDS : 0;
     for (;;) {
-        bool alert = !reports->count && clock_seconds() < alert_until;
         report.tid = wait4(-1, &report.status, __WALL | WNOHANG, &usage);
-        if (!report.tid && alert && !sched_yield())
+        if (!report.tid && !reports->count && stay_alert(tracer, &tracer->alert_until, longest))
             continue;
         if (report.tid <= 0)
             break;
@@ -193,9 +273,20 @@ static bool collect(struct tracer *tracer, report_list *reports, bool expects_tr
     return reports->count || !report.tid || errno == EINTR;
 }
 
+static void sleep_until(struct tracer *tracer, double time)
+{
+    handoff_pause(&tracer->tracees.handoff);
+    if (tracer->counted_time)
+        counted_time_wait(tracer->counted_time, time);
+    else
+        interrupt_wait(NULL, 0, fmin(tracer->tick, time) - clock_seconds());
+}
+
 static bool on_report(struct tracer *tracer, struct report report)
 {
     struct tracees *tracees = &tracer->tracees;
+    if (!tracer->killing)
+        edges_on_report(tracer->edges, report.tid, report.status);
     if (!WIFSTOPPED(report.status)) {
         tracees_forget(tracees, report.tid);
     } else if (tracer->killing) {
@@ -205,6 +296,11 @@ static bool on_report(struct tracer *tracer, struct report report)
         kill_all(tracer);
         return false;
     }
+    /* Any other stop takes the place of an interruption that was asked for. */
+    const struct thread *thread = tracees_find(tracees, report.tid);
+    if (thread && !tracer->killing && is_out_of_phase(tracees, thread) &&
+        !trace_is_group_stop(report.status))
+        trace_request(PTRACE_INTERRUPT, thread->tid, 0);
     return true;
 }
 
@@ -213,17 +309,25 @@ static bool follow(struct tracer *tracer)
 {
     struct tracees *tracees = &tracer->tracees;
     report_list reports = {0};
-    bool ok = true, expects_traps = false;
-    while (tracees->threads.count && collect(tracer, &reports, expects_traps)) {
+    bool ok = true;
+    double bursts_due = INFINITY;
+    while (tracees->threads.count && collect(tracer, &reports)) {
         double now = clock_seconds();
         VEC_EACH (report, reports)
             ok &= on_report(tracer, *report);
-        if (!reports.count && tracer->counted_time)
-            counted_time_wait(tracer->counted_time);
-        else if (!reports.count)
-            interrupt_wait(NULL, 0, tracer->tick - now);
-        expects_traps =
-            tracer->counted_time && !counted_time_tick(tracer->counted_time) && reports.count;
+        if (reports.count)
+            tracer->alert_until = clock_seconds() + ALERT_SECONDS;
+        else if (now >= tracer->alert_until)
+            sleep_until(tracer, bursts_due);
+        if (tracees->bursts && !tracer->killing)
+            bursts_due = bursts_tick(tracees->bursts);
+        if (tracer->counted_time && counted_time_tick(tracer->counted_time))
+            tracer->alert_until = 0;
+        if (!tracer->killing && !tracer->child.reaped && tracees->phase == WINDOW_AFTER &&
+            tracees->run->ends_with_window) {
+            tracees->run->timing->outcome.ended_by_us = true;
+            kill_all(tracer);
+        }
         /* A run that is seen gets its own chance to answer an interrupt. */
         if (!tracer->killing &&
             (tracer->child.reaped || (interrupt_signal() && !tracees->run->sampled)))
@@ -238,6 +342,7 @@ static bool follow(struct tracer *tracer)
     while (tracees->threads.count)
         tracees_forget(tracees, tracees->threads.items[0]->tid);
     VEC_FREE(tracees->threads);
+    hashmap_free(&tracees->by_tid);
     VEC_FREE(reports);
     return ok;
 }
@@ -245,10 +350,12 @@ static bool follow(struct tracer *tracer)
 bool tracer_run(const struct launch *launch, struct counted_run *run, struct error *error)
 {
     struct tracer tracer = {
-        .tracees = {run, error, .phase = launch->start_after > 0 ? WINDOW_BEFORE : WINDOW_INSIDE}};
+        .tracees = {run, error,
+                    .phase = launch_starts_late(launch) ? WINDOW_BEFORE : WINDOW_INSIDE},
+        .has_window = launch_starts_late(launch) || launch->edge_names[EDGE_STOP]};
     struct launch traced = *launch;
     struct error launch_error;
-    traced.prepare = (struct child_step){prepare_child, run};
+    traced.prepare = (struct child_step){prepare_child, &tracer};
     run->timing->sampler = run->sampled ? "ptrace" : NULL;
     if (!launch_fork(&traced, &tracer.child, error))
         return false;
@@ -263,8 +370,17 @@ bool tracer_run(const struct launch *launch, struct counted_run *run, struct err
     tracer.sampled = (struct sampled_run){.child = &tracer.child};
     if (!run->sampled)
         tracer.counted_time = counted_time_open(&tracer.tracees, &tracer.child);
+    tracer.tracees.bursts = bursts_open(&tracer.tracees);
+    if ((tracer.edges = edges_open(&tracer.child, run->modules))) {
+        tracer.edges->breakpoints.on_change = on_changed_code;
+        tracer.edges->breakpoints.context = &tracer.tracees;
+    }
     launch_release(&tracer.child);
     bool ok = follow(&tracer);
+    edges_close(tracer.edges);
+    bursts_close(tracer.tracees.bursts);
+    tracer.tracees.bursts = NULL;
+    spare_spaces_destroy(run);
     if (tracer.counted_time)
         counted_time_close(tracer.counted_time);
     run->timing->samples.unseen_seconds = tracer.sampled.unseen_seconds;

@@ -59,8 +59,10 @@ void context_leave_translation(thread_context *context, struct thread_area *area
 {
     context->rip = context_original_pc(context, area, mark);
     restore_spills(context, area, mark.spilled);
-    if (mark.flags & MARK_PC_IN_AREA)
+    if (mark.flags & MARK_PC_IN_AREA) {
         context->orig_rax = NO_CALL; /* the trap's system call is not the program's */
+        area->asking = false;
+    }
     if (mark.flags & MARK_AFTER_SYSCALL)
         context->rcx = mark.pc;
     if (mark.flags & MARK_FLAGS_SAVED)

@@ -8,9 +8,9 @@
 #define MAX_LAUNCH_RANGES 128
 
 struct layer_channel {
-    bool cpu_fallback;  /* kernels are to run on a CPU device, wherever they were meant to */
-    bool traces;        /* launches are to be announced to the translator */
-    double from, until; /* the window, on CLOCK_MONOTONIC */
+    bool cpu_fallback; /* kernels are to run on a CPU device, wherever they were meant to */
+    bool traces;       /* launches are to be announced to the translator */
+    bool in_window;
     bool loaded, full;
     uint32_t reserved; /* records; a writer sets `ready` when it has filled in the names */
     bool ready[MAX_DEVICE_KERNELS];

@@ -37,8 +37,7 @@ int64_t layer_nanoseconds(void)
 
 bool layer_in_window(void)
 {
-    double now = clock_seconds();
-    return now >= channel->from && now < channel->until;
+    return __atomic_load_n(&channel->in_window, __ATOMIC_RELAXED);
 }
 
 static int by_handle(const void *a, const void *b)

@@ -11,6 +11,7 @@
 struct cache_level {
     uint64_t *entries; /* each set in order of use, the latest first */
     uint32_t sets, ways;
+    uint8_t *fresh; /* for each set, how many of its entries this burst has touched; or NULL */
 };
 
 /* Returns whether the line was there. If not, `*evicted` is the entry that made room for it. */

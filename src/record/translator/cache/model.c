@@ -2,6 +2,8 @@
 
 #include "util/text.h"
 
+#include <string.h>
+
 #define L1_SAMPLING 8
 #define BATCHES_IN_FULL 64 /* a short run is seen whole */
 #define MANY_BATCHES 1024
@@ -25,7 +27,11 @@ struct cache_model {
     bool full;
     VEC(struct core) cores;
     uint64_t batches;
-    VEC(struct traffic_account) accounts; /* 0 is not used: it marks a clean line */
+    bool had_gap; /* some of the run was not traced */
+    unsigned bursts;
+    int last_level;
+    int64_t fresh_lines;
+    VEC(struct traffic_account) accounts;
     struct hashmap account_index;
 };
 
@@ -79,7 +85,8 @@ struct cache_model *cache_model_create(const struct cache_settings *settings)
         (unsigned)log2(l1->line_bytes >= 32 && l1->line_bytes <= 256 ? (double)l1->line_bytes
                                                                      : DEFAULT_LINE_BYTES);
     VEC_GROW(model->cores, (size_t)MIN(MAX(settings->machine->topology.cores, 1), 4096));
-    VEC_GROW(model->accounts, 1);
+    VEC_GROW(model->accounts, UNCOUNTED_ACCOUNT + 1);
+    model->last_level = described(settings->machine, LEVEL_L3) ? LEVEL_L3 : LEVEL_L2;
     for (int level = 0; level < CACHE_LEVELS; level++)
         if (described(settings->machine, level))
             model->levels[level] =
@@ -92,11 +99,15 @@ void cache_model_destroy(struct cache_model *model)
     if (!model)
         return;
     ARRAY_EACH (level, model->levels) {
-        for (size_t i = 0; i < level->instances; i++)
+        for (size_t i = 0; i < level->instances; i++) {
             free(level->caches[i].entries);
+            free(level->caches[i].fresh);
+        }
         free(level->caches);
     }
     VEC_FREE(model->cores);
+    VEC_EACH (account, model->accounts)
+        free(account->sums);
     VEC_FREE(model->accounts);
     hashmap_free(&model->account_index);
     free(model);
@@ -107,9 +118,25 @@ bool cache_model_has_level(const struct cache_model *model, int level)
     return level == LEVEL_DRAM || model->levels[level].sets;
 }
 
+static uint64_t account_key(struct place place, uint32_t region)
+{
+    return hash_mix(place_key(place)) + region;
+}
+
+bool cache_model_add_runs(struct cache_model *model, struct place place, uint32_t region,
+                          int64_t runs)
+{
+    uint32_t index = hashmap_get(&model->account_index, account_key(place, region));
+    if (index == NO_INDEX)
+        return false;
+    struct traffic_account *account = &model->accounts.items[index];
+    account->whole += runs;
+    return account->measured || account->sums;
+}
+
 uint32_t cache_model_open_account(struct cache_model *model, struct place place, uint32_t region)
 {
-    uint64_t key = hash_mix(place_key(place)) + region;
+    uint64_t key = account_key(place, region);
     uint32_t account = hashmap_get(&model->account_index, key);
     if (account != NO_INDEX || model->accounts.count > OWNER_MASK)
         return MIN(account, OWNER_MASK);
@@ -137,18 +164,23 @@ static size_t core_for(struct cache_model *model, pid_t tid)
 static bool l1_counts(const struct cache_model *model, uint64_t batch)
 {
     /* The golden ratio spreads the chosen batches evenly, and in step with no period. */
+
     return model->full || batch <= BATCHES_IN_FULL ||
            batch * 0x9e3779b97f4a7c15 <
                UINT64_MAX / (batch < MANY_BATCHES ? L1_SAMPLING : 3 * L1_SAMPLING);
 }
 
-struct cache_view cache_model_view(struct cache_model *model, pid_t tid)
+struct cache_view cache_model_view(struct cache_model *model, pid_t tid, bool only_warms)
 {
     size_t core = core_for(model, tid);
-    bool counts = l1_counts(model, model->batches),
+    bool counts = !only_warms && l1_counts(model, model->batches),
          warms = !counts && l1_counts(model, model->batches + 1);
-    struct cache_view view = {model, .simulates_l1 = counts || warms, .warms_l1 = warms,
-                              .line_shift = model->line_shift, .samples_sets = !model->full};
+    struct cache_view view = {model,
+                              .only_warms = only_warms,
+                              .simulates_l1 = counts || warms,
+                              .warms_l1 = warms,
+                              .line_shift = model->line_shift,
+                              .samples_sets = !model->full};
     for (int level = 0; level < CACHE_LEVELS && model->levels[level].sets; level++) {
         const struct geometry *geometry = &model->levels[level];
         struct cache_level *cache = view.levels[level] =
@@ -157,6 +189,8 @@ struct cache_view cache_model_view(struct cache_model *model, pid_t tid)
             *cache = (struct cache_level){
                 alloc_zeroed((size_t)geometry->sets * geometry->ways, sizeof(uint64_t)),
                 geometry->sets, geometry->ways};
+        if (model->had_gap && level == model->last_level && !cache->fresh)
+            cache->fresh = alloc_zeroed(cache->sets, sizeof *cache->fresh);
     }
     return view;
 }
@@ -179,15 +213,45 @@ static uint32_t outer_set(const struct cache_view *view, const struct cache_leve
     return (uint32_t)(((sample * groups + upper) << offset_bits) + offset);
 }
 
+/*
+ * Until a burst has touched all of a set, a line that it has not touched may or may not have been
+ * there in truth. What the model says of it comes from earlier bursts, and is noted apart.
+ */
+static void note_first_touch(struct cache_model *model, const struct cache_level *cache,
+                             uint32_t set, uint64_t line, enum touch touch, uint32_t account)
+{
+    uint64_t *entries = cache->entries + (size_t)set * cache->ways;
+    struct traffic_account *accounts = model->accounts.items;
+    uint32_t way = 0;
+    while (way < cache->ways && entries[way] >> OWNER_BITS != line)
+        way++;
+    if (way < cache->fresh[set])
+        return;
+    cache->fresh[set]++;
+    model->fresh_lines++;
+    if (way == cache->ways) {
+        accounts[account].first_reads += touch != TOUCH_REPLACE && !entries[way - 1];
+        return;
+    }
+    accounts[account].stale_reads += touch != TOUCH_REPLACE;
+    accounts[entries[way] & OWNER_MASK].stale_writes++;
+    entries[way] &= ~(uint64_t)OWNER_MASK;
+}
+
 /* A write that misses fetches its line first (write-allocate), and a dirty line is written down
  * only when it is evicted (write-back). That write replaces a whole line, so it fetches nothing. */
 void cache_view_touch_outer(const struct cache_view *view, int level, uint64_t line,
                             enum touch touch, uint32_t account)
 {
     uint64_t evicted;
-    if (level == CACHE_LEVELS || !view->levels[level] ||
-        cache_level_touch(view->levels[level], outer_set(view, view->levels[level], line), line,
-                          touch == TOUCH_READ ? 0 : account, &evicted))
+    if (level == CACHE_LEVELS || !view->levels[level])
+        return;
+    const struct cache_level *cache = view->levels[level];
+    uint32_t set = outer_set(view, cache, line);
+    account = level == LEVEL_L2 ? cache_view_account(view, account) : account;
+    if (cache->fresh && cache->fresh[set] < cache->ways)
+        note_first_touch(view->model, cache, set, line, touch, account);
+    if (cache_level_touch(cache, set, line, touch == TOUCH_READ ? 0 : account, &evicted))
         return;
     struct traffic_account *accounts = view->model->accounts.items;
     int below = level + 1 < CACHE_LEVELS && view->levels[level + 1] ? level + 1 : LEVEL_DRAM;
@@ -224,28 +288,60 @@ void cache_view_touch_l1(const struct cache_view *view, uint64_t line, enum touc
         cache_view_touch_outer(view, LEVEL_L2, evicted >> OWNER_BITS, TOUCH_REPLACE, writer);
 }
 
-void cache_model_add_to_tally(const struct cache_model *model, struct tally *tally)
+void cache_model_weigh_burst(struct cache_model *model, double weight)
 {
-    double line_bytes = 1U << model->line_shift, outer_scale = model->full ? 1 : SET_SAMPLING;
-    int outer = cache_model_has_level(model, LEVEL_L3) ? LEVEL_L3 : LEVEL_DRAM;
-    for (size_t i = 1; i < model->accounts.count; i++) {
-        const struct traffic_account *account = &model->accounts.items[i];
-        for (int level = LEVEL_L2; level < LEVEL_COUNT; level++) {
-            /* What L1 never saw has at least the traffic of the level below. */
-            int source = level == LEVEL_L2 && !account->runs_in_l1 ? outer : level;
-            double scale = line_bytes * (source == LEVEL_L2
-                                             ? (double)account->runs / (double)account->runs_in_l1
-                                             : outer_scale);
-            struct site site = {.place = account->place,
-                                .region = account->region,
-                                .level = (int8_t)level,
-                                .precision = ABSENT,
-                                .op = ABSENT,
-                                .read = llround(scale * (double)account->read[source]),
-                                .written = llround(scale * (double)account->written[source]) +
-                                           account->streamed_bytes};
-            if (site.read || site.written)
-                tally_add(tally, &site);
-        }
+    VEC_EACH (account, model->accounts)
+        account_weigh_burst(account, model->bursts, weight);
+    model->bursts++;
+}
+
+void cache_model_begin_gap(struct cache_model *model)
+{
+    model->had_gap = true;
+}
+
+void cache_model_end_gap(struct cache_model *model)
+{
+    const struct geometry *last = &model->levels[model->last_level];
+    for (struct cache_level *cache = last->caches; cache < last->caches + last->instances; cache++)
+        if (cache->fresh)
+            memset(cache->fresh, 0, cache->sets);
+    model->fresh_lines = 0;
+}
+
+double cache_model_known_share(const struct cache_model *model)
+{
+    const struct geometry *last = &model->levels[model->last_level];
+    double lines = 0;
+    for (const struct cache_level *cache = last->caches; cache < last->caches + last->instances;
+         cache++)
+        lines += cache->entries ? (double)cache->sets * cache->ways / SET_SAMPLING : 0;
+    return lines > 0 ? (double)model->fresh_lines / lines : 0;
+}
+
+/* Whether the lines that are dirty at the end were written back is as open as for any that a burst
+ * left. */
+static void note_dirty_lines(struct cache_model *model)
+{
+    const struct geometry *last = &model->levels[model->last_level];
+    for (const struct cache_level *cache = last->caches; cache < last->caches + last->instances;
+         cache++)
+        for (size_t i = 0; cache->entries && i < (size_t)cache->sets * cache->ways; i++)
+            model->accounts.items[cache->entries[i] & OWNER_MASK].stale_writes++;
+}
+
+void cache_model_add_to_tally(struct cache_model *model, struct tally *tally)
+{
+    const struct account_scales scales = {
+        1U << model->line_shift, model->full ? 1 : SET_SAMPLING,
+        cache_model_has_level(model, LEVEL_L3) ? LEVEL_L3 : LEVEL_DRAM, model->had_gap};
+    if (model->had_gap)
+        note_dirty_lines(model);
+    for (size_t i = UNCOUNTED_ACCOUNT + 1; i < model->accounts.count; i++) {
+        struct traffic_account *account = &model->accounts.items[i];
+        account_weigh_burst(account, model->bursts, 1);
+        account_add_to_tally(account, &scales, tally);
+        free(account->sums);
+        account->sums = NULL;
     }
 }

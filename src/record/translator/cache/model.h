@@ -9,8 +9,8 @@
 #pragma once
 
 #include "model/machine.h"
+#include "record/translator/cache/account.h"
 #include "record/translator/cache/level.h"
-#include "recording/tally.h"
 
 #define SET_SAMPLING 16
 
@@ -18,15 +18,6 @@ enum touch {
     TOUCH_READ,
     TOUCH_WRITE,
     TOUCH_REPLACE, /* the whole line is written, so it is not fetched */
-};
-
-/* The traffic that one instruction causes, in lines, within one region. */
-struct traffic_account {
-    struct place place;
-    uint32_t region;
-    int64_t read[LEVEL_COUNT], written[LEVEL_COUNT];
-    int64_t runs, runs_in_l1; /* how often it ran, and how often L1 saw it */
-    int64_t streamed_bytes;   /* stored past the caches */
 };
 
 struct cache_settings {
@@ -39,6 +30,7 @@ struct cache_settings {
 struct cache_view {
     struct cache_model *model;
     struct cache_level *levels[CACHE_LEVELS]; /* NULL from the first that does not exist */
+    bool only_warms;                          /* no traffic is counted */
     bool simulates_l1;
     bool warms_l1; /* it is fed only to be up to date for the next batch, and nothing is counted */
     unsigned line_shift;
@@ -53,8 +45,28 @@ bool cache_model_has_level(const struct cache_model *model, int level);
 /* The pointer holds until the next account is opened. */
 uint32_t cache_model_open_account(struct cache_model *model, struct place place, uint32_t region);
 struct traffic_account *cache_model_account(struct cache_model *model, uint32_t account);
-struct cache_view cache_model_view(struct cache_model *model, pid_t tid);
-void cache_model_add_to_tally(const struct cache_model *model, struct tally *tally);
+struct cache_view cache_model_view(struct cache_model *model, pid_t tid, bool only_warms);
+
+/* Before a stretch of the run that is not traced. The caches keep what they hold. */
+void cache_model_begin_gap(struct cache_model *model);
+void cache_model_end_gap(struct cache_model *model);
+/* What has been counted since the last call stands for `weight` times as much work. */
+void cache_model_weigh_burst(struct cache_model *model, double weight);
+/* Says how much an access ran, in or out of bursts. False if no burst has measured it. */
+bool cache_model_add_runs(struct cache_model *model, struct place place, uint32_t region,
+                          int64_t runs);
+/* The share of the last level that this burst has touched. At 1 it is known just as it would be. */
+double cache_model_known_share(const struct cache_model *model);
+
+void cache_model_add_to_tally(struct cache_model *model, struct tally *tally);
+
+/* Account 0 marks a clean line, and this one takes what is not to be counted. */
+#define UNCOUNTED_ACCOUNT 1
+
+static inline uint32_t cache_view_account(const struct cache_view *view, uint32_t account)
+{
+    return view->only_warms ? UNCOUNTED_ACCOUNT : account;
+}
 
 void cache_view_touch_l1(const struct cache_view *view, uint64_t line, enum touch touch,
                          uint32_t account);

@@ -121,6 +121,8 @@ void groups_fill(struct groups *groups, classifier *classify, void *context)
     /* Corrections come last, since they take away only what is there. */
     add_counts(groups, classify, context, false);
     add_counts(groups, classify, context, true);
+    VEC_EACH (group, groups->list)
+        traffic_error_fill_in(&group->traffic_error, &group->kernel.work);
     VEC_EACH (timing, recording->timings) {
         VEC_EACH (sample, timing->samples.kept) {
             found.count = 0;

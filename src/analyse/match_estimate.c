@@ -16,6 +16,8 @@
 #define COLD_SECONDS 2e-6
 /* A program that reads the clock so often may be running to a deadline. */
 #define POLLING_CLOCK_READS 64
+/* It ends on time within this share of its length. Any one of a run's many short stretches might do
+ * that by chance, so those under a third of the run are held to less, in proportion. */
 #define ON_TIME_SHARE 0.05
 /* The error in a rate that must not pass. */
 #define TOLERANCE 1.25
@@ -93,6 +95,7 @@ struct match_conditions match_conditions_of(const struct recording *recording)
         .timed_replay_end = recording->evidence.timed_replay_end,
         .counted_replay_end = recording->evidence.counted_replay_end,
         .timed = recording->timings.items[0].samples,
+        .timed_run_seconds = recording->timings.items[0].outcome.seconds,
         .timed_unseen_seconds = fmax(recording->timings.items[0].samples.unseen_seconds, 0),
         .counted_unseen_seconds = fmax(recording->evidence.unseen_seconds, 0)};
     conditions.slack_seconds = COLD_SECONDS * (double)recording->evidence.instructions_translated;
@@ -181,10 +184,10 @@ static bool ended_on_time(const struct kernel_evidence *function,
            counted_start = replayed ? conditions->counted_replay_end : function->counted_first,
            timed = function->timed_last - timed_start,
            counted = function->counted_last - counted_start,
-           last_round = (counted_start - function->counted_first) / POLLING_CLOCK_READS;
+           last_round = (counted_start - function->counted_first) / POLLING_CLOCK_READS,
+           leeway = ON_TIME_SHARE * fmin(3 * timed / conditions->timed_run_seconds, 1);
     return timed > (function->timed_last - function->timed_first) * (1 - 1 / TOLERANCE) &&
-           counted > timed * (1 - ON_TIME_SHARE) &&
-           counted - last_round < timed * (1 + ON_TIME_SHARE);
+           counted > timed * (1 - leeway) && counted - last_round < timed * (1 + leeway);
 }
 
 /* Whether the loop around a function runs for a fixed time: it ended on time, though counting

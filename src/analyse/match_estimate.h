@@ -30,6 +30,7 @@ struct match_conditions {
     double timed_unseen_seconds, counted_unseen_seconds;
     double slack_seconds; /* of a kernel's translated time, that starting cold may explain */
     double timed_replay_end, counted_replay_end; /* as in recording/evidence.h */
+    double timed_run_seconds;
     double overhead_share; /* of the timed run, that a raised sample rate took */
     double clock_ghz;
     struct samples timed; /* those of the first run, which still owns them */

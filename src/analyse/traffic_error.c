@@ -2,7 +2,9 @@
 
 #include "util/text.h"
 
-#define MAX_UNTRACED_SHARE 0.25
+#define MAX_UNTRACED_SHARE 0.75
+/* Of the traffic that is given to instructions which no burst saw. */
+#define UNTRACED_ERROR 0.5
 #define NOTABLE_TIME_SHARE 0.05
 #define NOTABLE_ERROR 0.25
 /* An error smaller than this decides no verdict: every level of every machine is much faster. */
@@ -26,10 +28,30 @@ void traffic_error_add(struct traffic_error *sum, const struct traffic_error *pa
     sum->untraced_bytes += part->untraced_bytes;
 }
 
+static double untraced_share(const struct traffic_error *error, const struct work *work)
+{
+    return error->untraced_bytes / fmax((double)work->bytes[LEVEL_L1], 1);
+}
+
+void traffic_error_fill_in(struct traffic_error *error, struct work *work)
+{
+    double untraced = untraced_share(error, work), factor = untraced / (1 - untraced);
+    if (untraced <= 0 || untraced > MAX_UNTRACED_SHARE)
+        return;
+    for (int level = LEVEL_L2; level < LEVEL_COUNT; level++) {
+        if (work->bytes[level] <= 0)
+            continue;
+        error->doubtful_bytes[level] += UNTRACED_ERROR * factor * (double)work->bytes[level];
+        work_add_traffic(work, level, llround(factor * (double)work->bytes_read[level]),
+                         llround(factor * (double)work->bytes_written[level]));
+    }
+    error->untraced_bytes = 0;
+}
+
 void traffic_error_apply(const struct traffic_error *error, struct kernel *kernel)
 {
     struct work *work = &kernel->work;
-    double untraced = error->untraced_bytes / fmax((double)work->bytes[LEVEL_L1], 1);
+    double untraced = untraced_share(error, work);
     for (int level = LEVEL_L2; level < LEVEL_COUNT; level++) {
         if (untraced > MAX_UNTRACED_SHARE)
             work->bytes[level] = work->bytes_read[level] = work->bytes_written[level] = ABSENT;

@@ -75,7 +75,9 @@ static struct cell cell_of(const struct kernel *kernel, enum column_id column)
     case COLUMN_RATE_WITH_TRANSFERS:
         return number(derived->with_transfers.gflops);
     case COLUMN_DRAM_RATE:
-        return number(derived->gbytes_per_s[LEVEL_DRAM]);
+        return figure(derived->gbytes_per_s[LEVEL_DRAM],
+                      cell_with_error(cell_number(derived->gbytes_per_s[LEVEL_DRAM]),
+                                      kernel->bytes_error[LEVEL_DRAM]));
     case COLUMN_LIMIT:
         return (struct cell){cell_bound(kernel), NAN};
     case COLUMN_EFFICIENCY:

@@ -361,8 +361,12 @@ void verdict_derive(struct profile *profile)
     int64_t above = 0;
     VEC_EACH (kernel, profile->kernels) {
         derive(profile, kernel, true);
-        /* Twice the sampling error is not yet a fault. */
-        double most = fmax(EFFICIENCY_ABOVE_ROOF, 1 + 2 * kernel->derived.sampling_error);
+        /* Twice the error of its time and its bytes is not yet a fault. */
+        int bound = kernel->derived.bound;
+        double of_bytes =
+                   bound >= 0 && bound < LEVEL_COUNT ? fmax(kernel->bytes_error[bound], 0) : 0,
+               most = fmax(EFFICIENCY_ABOVE_ROOF,
+                           1 + 2 * hypot(kernel->derived.sampling_error, of_bytes));
         if (kernel->derived.efficiency > most && above++ < MAX_NAMED_ABOVE_ROOF)
             warn_once(profile, WARNING_ABOVE_ROOF, above_roof(profile, kernel));
     }

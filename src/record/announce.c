@@ -3,17 +3,28 @@
 #include "util/log.h"
 #include "util/text.h"
 
-/* Typical of numerical code; docs/figures.md has the measurements. */
-#define COUNTING_SLOWDOWN 1.3
-#define MODELLING_SLOWDOWN 5.0
-#define WORTH_TELLING_SECONDS 20
+#define WORTH_TELLING_SECONDS 4
+#define WORTH_SHORTENING_SECONDS 60
 
-static double slowdown(const struct profiler *profiler)
+static bool translates(const struct profiler *profiler)
 {
-    const struct profiler_options *options = profiler->request.options;
-    if (profiler->choice.backend != &translator_collector)
-        return 1;
-    return options->caches && !options->single_run ? MODELLING_SLOWDOWN : COUNTING_SLOWDOWN;
+    return profiler->choice.backend == &translator_collector;
+}
+
+static enum tracing_share tracing_of(const struct profiler_options *options)
+{
+    return !options->caches                                    ? TRACING_NONE
+           : options->full_cache_model && !options->single_run ? TRACING_FULL
+                                                               : TRACING_WITHIN_BUDGET;
+}
+
+/* Of a long run of numerical code. */
+static const char *typical_slowdown(const struct profiler_options *options)
+{
+    const struct first_run minute = {60, 60};
+    double slowdown = budget_expected_seconds(&minute, tracing_of(options)) / minute.seconds;
+    return slowdown < 10 ? text_format("%.1fx", slowdown)
+                         : text_format("%.0fx", 10 * round(slowdown / 10));
 }
 
 static void announce_single_run(const struct profiler *profiler)
@@ -24,8 +35,8 @@ static void announce_single_run(const struct profiler *profiler)
         window = text_format(" for %s", text_duration(options->duration));
     if (options->start_after > 0)
         window = text_format("%s after the first %s", window, text_duration(options->start_after));
-    const char *cost = slowdown(profiler) > 1
-                           ? text_format(", about %gx slower while it is", slowdown(profiler))
+    const char *cost = translates(profiler)
+                           ? text_format(", about %s slower while it is", typical_slowdown(options))
                            : "";
     log_note("%s will run once, and be %s%s%s.", options->argv[0],
              profiler->choice.backend ? "timed and counted" : "timed", window, cost);
@@ -48,22 +59,27 @@ void announce_plan(const struct profiler *profiler)
             "They are all real, and each writes its files. Only the first run's output is shown.",
             program, runs, choice->offer.passes);
     else if (options->repeat == 1)
-        log_note("%s will run twice: to time it, then to count it, about %gx slower and with its "
+        log_note("%s will run twice: to time it, then to count it, about %s slower and with its "
                  "output hidden.",
-                 program, slowdown(profiler));
+                 program, translates(profiler) ? typical_slowdown(options) : "1x");
     else
         log_note("%s will run %d times, %d of them to time it. Those are real, and each writes its "
                  "files. Only the first run's output is shown.",
                  program, runs, options->repeat);
 }
 
-double announce_run(const struct profiler *profiler, bool counted, double first_seconds)
+double announce_run(const struct profiler *profiler, bool counted, const struct first_run *first)
 {
-    double expected = first_seconds * (counted ? slowdown(profiler) : 1);
-    if (counted && expected > WORTH_TELLING_SECONDS)
-        log_note(
-            "The first run took %s, so counting should take about %s. To shorten it: %s--duration.",
-            text_duration(first_seconds), text_duration(expected),
-            slowdown(profiler) == MODELLING_SLOWDOWN ? "--no-cache-model or " : "");
+    enum tracing_share tracing = tracing_of(profiler->request.options);
+    if (!counted || !translates(profiler))
+        return first->seconds;
+    double expected = budget_expected_seconds(first, tracing);
+    if (expected > WORTH_TELLING_SECONDS)
+        log_note("The first run took %s, so counting should take about %s.%s",
+                 text_duration(first->seconds), text_duration(expected),
+                 expected < WORTH_SHORTENING_SECONDS ? ""
+                 : tracing == TRACING_FULL
+                     ? " To shorten it, leave out --full-cache-model."
+                     : " To shorten it: --single-run, --start-at or --duration.");
     return expected;
 }

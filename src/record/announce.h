@@ -5,4 +5,4 @@
 
 void announce_plan(const struct profiler *profiler);
 /* Before a later run. Returns how long it is expected to take. */
-double announce_run(const struct profiler *profiler, bool counted, double first_seconds);
+double announce_run(const struct profiler *profiler, bool counted, const struct first_run *first);

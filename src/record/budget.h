@@ -10,12 +10,13 @@
 #define FULL_MODEL_SLOWDOWN 30.0
 
 /* The wall time of the bursts, as a share of the native run's. */
-#define BUDGET_SHARE 0.25
+#define BUDGET_SHARE 0.35
 
 /* What the native run tells the translated one. All zeros if there was none. */
 struct first_run {
     double seconds;
-    double sampled_seconds; /* CPU time in the program's own code, for one rank */
+    double sampled_seconds;     /* CPU time in the program's own code, for one rank */
+    double translating_seconds; /* as a rough guess */
     bool launched_opencl;
 };
 
@@ -23,3 +24,6 @@ struct first_run first_run_of(const struct recording *recording);
 double budget_seconds(const struct first_run *first);
 /* OpenCL kernels need every access, and a short run can afford them. */
 bool budget_traces_whole(const struct first_run *first);
+
+enum tracing_share { TRACING_NONE, TRACING_WITHIN_BUDGET, TRACING_FULL };
+double budget_expected_seconds(const struct first_run *first, enum tracing_share tracing);

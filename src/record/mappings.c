@@ -37,7 +37,8 @@ bool mappings_read(mapping_list *mappings, struct modules *modules, pid_t pid, p
             line = strchrnul(line + strspn(line, " "), ' ');
         struct mapping mapping =
             mapping_make(modules, pid, line + strspn(line, " "), start, end, offset);
-        mapping.changeable = access[1] == 'w' || access[3] == 's';
+        mapping.shared = access[3] == 's';
+        mapping.changeable = access[1] == 'w' || mapping.shared;
         VEC_PUSH(*mappings, mapping);
     }
     buffer_free(&text);

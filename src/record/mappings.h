@@ -8,6 +8,7 @@ struct mapping {
     uint64_t start, end, offset;
     uint32_t module;
     bool changeable; /* writable or shared: its code can change with no system call */
+    bool shared;
 };
 
 typedef VEC(struct mapping) mapping_list;

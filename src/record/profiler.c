@@ -269,9 +269,10 @@ static bool run_once(struct job *job, bool timed, bool counted)
 {
     struct recording *recording = job->recording;
 
-    if (job->runs++ && recording->timings.count)
-        job->expected_seconds =
-            announce_run(job->profiler, counted, recording->timings.items[0].outcome.seconds);
+    if (job->runs++ && recording->timings.count) {
+        struct first_run first = first_run_of(recording);
+        job->expected_seconds = announce_run(job->profiler, counted, &first);
+    }
     enum run_result result = launch_until_settled(job, timed, counted);
     if (result == RUN_FAILED && job->runs > 1)
         fail_later_run(job, STATUS_FAILED,

@@ -3,6 +3,8 @@
 #include "model/verdict.h"
 #include "util/text.h"
 
+#define SHOWN_ERROR 0.15
+
 const char *cell_percent(double share)
 {
     if (!isfinite(share))
@@ -28,6 +30,13 @@ const char *cell_factor(double factor)
         return NULL;
     return factor > 999 ? ">999x"
                         : text_format("%.*fx", (factor < 0.995) + (factor < 9.95), factor);
+}
+
+const char *cell_with_error(const char *text, double error)
+{
+    if (!text || !(error >= SHOWN_ERROR))
+        return text;
+    return error < 0.995 ? text_format("%s +-%.0f%%", text, 100 * error) : text_format("%s?", text);
 }
 
 const char *cell_time(double seconds)

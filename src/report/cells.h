@@ -23,4 +23,6 @@ const char *cell_count(double count);
 /* "0.83x", "2.5x", "40x", ">999x". */
 const char *cell_factor(double factor);
 /* From "1.2 ns" to "3 days". */
+/* Adds a relative error that is large. */
+const char *cell_with_error(const char *text, double error);
 const char *cell_time(double seconds);

@@ -63,7 +63,8 @@ static void add_row(struct table *table, const char *name, const struct kernel *
     table_add_cell(table, integer && gflops ? text_format("%s int8", gflops) : gflops);
     table_add_cell(
         table, isfinite(derived->intensity[level]) ? text_number(derived->intensity[level]) : NULL);
-    table_add_cell(table, rate(kernel, derived->gbytes_per_s[level]));
+    table_add_cell(table, cell_with_error(rate(kernel, derived->gbytes_per_s[level]),
+                                          kernel->bytes_error[level]));
     table_add_cell(table, cell_limit(kernel));
     table_add_cell(table, cell_gain(kernel));
     table_add_cell(table, gflops ? cell_factor(kernel->counting_slowdown) : NULL);

@@ -17,6 +17,7 @@ MODES = pytest.mark.parametrize(
     [
         ("signals", 200000 * FLOPS_A_REPEAT),
         ("jit", 3000),
+        ("long_jit", 6000600 * 50),
         ("children", 600 * FLOPS_A_REPEAT),
         ("stress", 4 * 20 * 550 * FLOPS_A_REPEAT),
     ],

@@ -313,6 +313,12 @@ void emit_compare_constant(struct code *code, struct address address, uint32_t w
     emit_bytes(code, &with, bytes);
 }
 
+void emit_compare_low_dword(struct code *code, enum reg reg, uint32_t with)
+{
+    with_register(code, false, OP_GROUP1, GROUP1_COMPARE, reg);
+    dword(code, with);
+}
+
 void emit_flags_to_ax(struct code *code)
 {
     byte(code, OP_LAHF);

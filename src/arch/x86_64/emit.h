@@ -73,6 +73,7 @@ void emit_multiply(struct code *code, enum reg to, enum reg by);
 void emit_popcount(struct code *code, enum reg reg);
 void emit_compare(struct code *code, struct address address, enum reg with);
 void emit_compare_constant(struct code *code, struct address address, uint32_t with, size_t bytes);
+void emit_compare_low_dword(struct code *code, enum reg reg, uint32_t with);
 void emit_flags_to_ax(struct code *code);
 void emit_flags_from_ax(struct code *code);
 

@@ -1,5 +1,6 @@
 #include "arch/x86_64/translate.h"
 
+#include "arch/x86_64/code_check.h"
 #include "arch/x86_64/trace_writer.h"
 #include "arch/x86_64/units.h"
 
@@ -89,52 +90,6 @@ static void count_block(struct writer *writer, uint32_t counter, bool flags_free
     emit_store(&writer->code, slot, RAX);
     writer_set(writer, MARK_COUNTED, 0);
     writer_restore(writer, RAX);
-}
-
-static void end_check(struct writer *writer, bool flags_saved)
-{
-    if (flags_saved)
-        writer_restore_flags(writer);
-    writer_restore(writer, RCX);
-    writer_restore(writer, RAX);
-}
-
-/* Writable code can change at any time, so each run compares it with what was translated. */
-static void check_unchanged(struct writer *writer, const struct decoded_block *block)
-{
-    struct code *code = &writer->code;
-    bool flags_saved = block->steps[0].live_flags;
-    writer_spill(writer, RAX);
-    writer_spill(writer, RCX);
-    if (flags_saved)
-        writer_save_flags(writer);
-    struct mark checking = writer->state;
-    emit_constant(code, RCX, block->pc);
-    uint32_t differs[MAX_BLOCK_BYTES / 8 + 16];
-    size_t compares = 0;
-    /* Each read is aligned, because the JVM turns alignment checks on for a moment. */
-    for (size_t at = 0, width; at < block->length; at += width) {
-        for (width = 8; (block->pc + at) % width || at + width > block->length;)
-            width /= 2;
-        uint64_t expected = 0;
-        memcpy(&expected, block->bytes + at, width);
-        if (width == 8) {
-            emit_constant(code, RAX, expected);
-            emit_compare(code, at_register(RCX, (int32_t)at), RAX);
-        } else {
-            emit_compare_constant(code, at_register(RCX, (int32_t)at), (uint32_t)expected, width);
-        }
-        differs[compares++] = emit_jump(code, IF_NOT_EQUAL);
-    }
-    uint32_t same = emit_short_jump(code);
-    while (compares)
-        code_patch(code, differs[--compares], code->at);
-    end_check(writer, flags_saved);
-    writer_trap(writer, block->pc);
-    code_land(code, same);
-    writer->state = checking;
-    writer_set(writer, 0, 0);
-    end_check(writer, flags_saved);
 }
 
 static enum reg register_or_none(ZydisRegister reg)
@@ -293,7 +248,7 @@ struct translation translate_block(struct writer *writer, const struct decoded_b
         .counters = 1, .falls_through = true, .next = block->pc + block->length};
     writer_between_blocks(writer, block->pc);
     if (block->changeable)
-        check_unchanged(writer, block);
+        code_check_write(writer, block);
     if (recording)
         trace_record_begin(writer, block, &plan, tracing, number);
     writer_set(writer, MARK_IN_BLOCK, 0);
@@ -332,7 +287,7 @@ struct translation translate_block(struct writer *writer, const struct decoded_b
 
 int translate_added_instructions(const struct decoded_block *block, size_t step)
 {
-    enum { INCREMENT = 3, SPILL = 2, CHECK = 6, CHECK_OF_WORD = 3, UNITS = 8, LOOK_UP = 11 };
+    enum { INCREMENT = 3, SPILL = 2, CHECK = 6, CHECK_OF_WORD = 2, UNITS = 8, LOOK_UP = 11 };
     const struct instruction *instruction = &block->steps[step].instruction;
     ZydisInstructionCategory category = instruction->info.meta.category;
     uint64_t target;

@@ -22,7 +22,7 @@ static int64_t add_accesses(const struct space *space, const struct record_plan 
         int64_t bytes = access->bytes * (is_string ? units : site->instructions);
         if (access->step == step &&
             !cache_model_add_runs(space->run->caches, site->place, site->region,
-                                  is_string ? bytes : site->instructions))
+                                  is_string ? bytes : site->instructions, bytes))
             untraced += bytes;
     }
     return untraced;

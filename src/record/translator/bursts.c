@@ -5,8 +5,6 @@
 #include "record/translator/replay.h"
 #include "util/clock.h"
 
-#include <string.h>
-
 /* On average a burst measures for this long, or for longer if there would be over MANY_BURSTS. */
 #define MEASURING_SECONDS 0.01
 #define MANY_BURSTS 200
@@ -26,6 +24,9 @@
 #define OVERDUE_GAPS 1.5
 #define UNSEEN_GAPS 0.4
 #define MAX_GAPS_AHEAD 3
+/* Where hardly any block is sampled twice, as in start-up, no kernel takes much of the time. */
+#define FLAT_SHARE 0.9
+#define FLAT_GAPS 3
 
 /* The threads are looked at this often, unless they are so many that it would take long. */
 #define GAP_TICK_SECONDS 0.002
@@ -66,8 +67,8 @@ struct bursts {
     double seconds;                     /* the wall time of this one, while the program was awake */
     double first_work, known_work;      /* when it began, and had touched all of the last level */
     int tries_for_unseen_code;          /* bursts in a row that came early for that */
-    double measured_work,
-        stretch_work; /* of the last one: how much, and from where it stands for all */
+    double whole_work, measured_work;   /* of the last one */
+    double stretch_work;                /* from where it stands for all */
 };
 
 /* A burst is timed by our own work on it, so that a busy machine does not make it shorter. */
@@ -104,7 +105,8 @@ static double gap_after(const struct bursts *bursts, double burst_seconds)
  * loop no more than a quick one. */
 static void begin_gap(struct bursts *bursts, double burst_seconds)
 {
-    double gap = gap_after(bursts, burst_seconds);
+    double gap =
+        gap_after(bursts, burst_seconds) * (bursts->unpaced_share > FLAT_SHARE ? FLAT_GAPS : 1);
     bursts->usual_gap = bursts->usual_gap > 0 ? 0.8 * bursts->usual_gap + 0.2 * gap : gap;
     bursts->owed_gap += gap;
     bursts->planned_gap =
@@ -192,27 +194,30 @@ bool bursts_want_thread(const struct thread *thread)
            thread->space->run->variant == VARIANT_TRACING && !thread->space->cache.tracing.regions;
 }
 
-/* To interrupt a sleeping thread would make some of its system calls fail. */
 static void call_threads(struct bursts *bursts)
 {
     double now = clock_seconds();
     if (bursts->stage == GAP ||
         (now < bursts->calls_due && bursts->called_in == bursts->run->burst))
         return;
-    VEC_EACH (thread, bursts->tracees->threads) {
-        char text[512];
-        const char *name_end = bursts_want_thread(*thread) &&
-                                       trace_read_proc((*thread)->tid, "stat", text, sizeof text)
-                                   ? strrchr(text, ')')
-                                   : NULL;
-        if (name_end && name_end[2] == 'R')
+    VEC_EACH (thread, bursts->tracees->threads)
+        if (bursts_want_thread(*thread) && thread_is_on_cpu(*thread))
             trace_request(PTRACE_INTERRUPT, (*thread)->tid, 0);
-    }
     bursts->called_in = bursts->run->burst;
     bursts->calls_due = now + fmax(GAP_TICK_SECONDS, (clock_seconds() - now) / MAX_CALLING_SHARE);
 }
 
 /* The last burst stands for the work up to `end`, of which it measured only a part. */
+static void weigh_whole_burst(const struct bursts *bursts, double end)
+{
+    VEC_EACH (thread, bursts->tracees->threads)
+        if ((*thread)->space && (*thread)->space->has_unflushed_runs)
+            replay_flush((*thread)->space);
+    if (bursts->whole_work > 0)
+        cache_model_weigh_whole_burst(bursts->run->caches,
+                                      fmax((end - bursts->stretch_work) / bursts->whole_work, 1));
+}
+
 static void weigh_last_burst(struct bursts *bursts, double end)
 {
     if (!(bursts->measured_work > 0))
@@ -236,6 +241,7 @@ static void begin_burst(struct bursts *bursts, bool for_unseen_code)
     bursts->tries_for_unseen_code = for_unseen_code ? bursts->tries_for_unseen_code + 1 : 0;
     bursts->seconds = bursts->known_work = 0;
     bursts->first_work = bursts->done.seconds;
+    weigh_whole_burst(bursts, gap_divide(&bursts->moments));
     bursts->run->burst++;
     cache_model_end_gap(bursts->run->caches);
     enter(bursts, WARMING, bursts->tries_for_unseen_code == 2 ? 0 : bursts->warming_work);
@@ -288,15 +294,13 @@ static void end_measuring(struct bursts *bursts)
 {
     bursts->measured_work = fmax(bursts->done.seconds - bursts->began_work,
                                  (replay_clock() - bursts->began) / (10 * TRACING_SLOWDOWN));
+    bursts->whole_work = bursts->began_work - bursts->first_work + bursts->measured_work;
 }
 
 static void end_burst(struct bursts *bursts)
 {
     VEC_EACH (thread, bursts->tracees->threads)
         thread_replay_trace_so_far(*thread);
-    VEC_EACH (thread, bursts->tracees->threads)
-        if ((*thread)->space && (*thread)->space->has_unflushed_runs)
-            replay_flush((*thread)->space);
     end_measuring(bursts);
     plan_next_burst(bursts);
     begin_gap(bursts, fmax(bursts->seconds, bursts->measuring_seconds));
@@ -341,6 +345,8 @@ void bursts_close(struct bursts *bursts)
         return;
     if (bursts->stage == MEASURING)
         end_measuring(bursts);
+    if (bursts->stage != WARMING)
+        weigh_whole_burst(bursts, bursts->done.seconds);
     weigh_last_burst(bursts, bursts->done.seconds);
     VEC_FREE(bursts->moments);
     free(bursts);

@@ -6,6 +6,7 @@
 #include "record/run/perf_sampling.h"
 #include "record/run/trace.h"
 #include "record/translator/bursts.h"
+#include "record/translator/sealed_code.h"
 #include "util/clock.h"
 
 /* By ptrace, samples lie so far apart, and each comes after the threads have run for up to so long.
@@ -14,12 +15,16 @@
 #define MAX_PROBE_SECONDS 0.0005
 /* Asking after thousands of threads is slow, so then samples come more rarely. */
 #define MAX_PROBING_SHARE 0.05
+/* A trace's stores keep the program's own misses from overlapping, so its instructions take up to
+ * so much longer again. That part of their time goes to the added ones. */
+#define TRACED_OWN_FACTOR 3
 
 struct counted_time {
     struct tracees *tracees;
     struct timing timing; /* its samples are those in the program's own instructions */
     struct samples added;
     double due;
+    unsigned traced_samples;
     struct perf_sampling *perf; /* NULL if it is by ptrace */
     struct sampled_run sampled;
     double probe_seconds; /* that the threads are still to run before the next sample, or 0 */
@@ -33,9 +38,12 @@ static struct samples *locate(struct counted_time *time, struct thread *thread, 
     if (!thread || !thread->area || !codecache_position(&thread->space->cache, address, &position))
         return NULL;
     bursts_on_sample(time->tracees->bursts, thread, address, seconds);
+    sealed_code_on_sample(thread, address);
     snapshot->place = position.place;
     snapshot->hidden = (uint16_t)position.spilled;
-    return position.own ? &time->timing.samples : &time->added;
+    bool own =
+        position.own && (!position.traces || time->traced_samples++ % TRACED_OWN_FACTOR == 0);
+    return own ? &time->timing.samples : &time->added;
 }
 
 static struct samples *locate_for_perf(void *context, pid_t tid, uint64_t address, double seconds,

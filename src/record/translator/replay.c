@@ -11,7 +11,9 @@
 /* One block as it runs within one region. */
 struct replayed {
     int64_t runs;
-    int64_t measured, measured_in_l1; /* the runs whose traffic was counted, since the last flush */
+    struct measured_runs {
+        int64_t all, in_l1;
+    } measured[2]; /* since the last flush: those after warming, and those during it */
     uint32_t block, region;
     struct access_list list;
     uint16_t dynamic_count;
@@ -147,7 +149,7 @@ replay_records(struct space *space, const struct trace_batch *batch, const uint6
     /* Processes share caches but no lines, so each one's addresses are moved by whole huge pages.
      */
     const uint64_t salt = hash_mix((uint64_t)space->pid) << 21;
-    const bool simulates_l1 = view->simulates_l1, only_warms = batch->only_warms,
+    const bool simulates_l1 = view->simulates_l1, warms = batch->warms,
                picking = !simulates_l1 && view->line_shift == USUAL_LINE_SHIFT;
 
     struct replayed *const *last = space->last_replayed.items;
@@ -175,8 +177,8 @@ replay_records(struct space *space, const struct trace_batch *batch, const uint6
                             ? count_steady_rounds(record, replayed->list.words, end)
                             : 1;
         replayed->runs += (int64_t)rounds;
-        replayed->measured += only_warms ? 0 : (int64_t)rounds;
-        replayed->measured_in_l1 += simulates_l1 && !view->warms_l1;
+        replayed->measured[warms].all += view->is_cold ? 0 : (int64_t)rounds;
+        replayed->measured[warms].in_l1 += simulates_l1 && !view->warms_l1;
         if (by_region)
             add_units(replayed, record);
         if (rounds > 1)
@@ -202,16 +204,16 @@ static const uint64_t *replay_part(struct space *space, const struct trace_batch
                : replay_records(space, batch, record, batch->words + until, view, false);
 }
 
-/* A burst has few batches, and a kernel may be in just one. So L1 sees a part of each. */
+/* A burst has few batches, and a kernel may be in just one. So L1 sees a small part of many. */
 static void replay_in_burst(struct space *space, const struct trace_batch *batch,
                             struct cache_view view)
 {
     const uint64_t *record = batch->words;
     size_t counted_until = MIN(L1_WARMING_WORDS + L1_COUNTED_WORDS, batch->count);
-    view.simulates_l1 = view.warms_l1 = !batch->only_warms;
-    if (counted_until < batch->count)
-        record = replay_part(space, batch, record, L1_WARMING_WORDS, &view);
-    view.warms_l1 = false;
+    view.warms_l1 = view.simulates_l1;
+    view.is_cold = batch->is_first;
+    record = replay_part(space, batch, record, MIN(L1_WARMING_WORDS, batch->count / 4), &view);
+    view.warms_l1 = view.is_cold = false;
     record = replay_part(space, batch, record, counted_until, &view);
     view.simulates_l1 = false;
     replay_part(space, batch, record, batch->count, &view);
@@ -221,9 +223,9 @@ void replay_batch(struct space *space, struct trace_batch *batch)
 {
     if (!batch->count)
         return;
-    struct cache_view view =
-        space->run->caches ? cache_model_view(space->run->caches, batch->tid, batch->only_warms)
-                           : (struct cache_view){0};
+    struct cache_view view = space->run->caches
+                                 ? cache_model_view(space->run->caches, batch->tid, batch->warms)
+                                 : (struct cache_view){0};
     VEC_GROW(space->last_replayed, space->cache.blocks.count - space->last_replayed.count);
     space->has_unflushed_runs = true;
     if (space->watch)
@@ -235,21 +237,27 @@ void replay_batch(struct space *space, struct trace_batch *batch)
     hashmap_free(&space->region_by_markers);
 }
 
+static void flush_runs(struct cache_model *caches, struct replayed *replayed, bool warming)
+{
+    struct measured_runs *runs = &replayed->measured[warming];
+    for (size_t i = 0; runs->all && i < replayed->list.count; i++) {
+        /* A string is weighed by its bytes, as they are simulated. */
+        if (replayed->accesses[i].shape == SHAPE_STRING)
+            continue;
+        struct traffic_account *account =
+            cache_model_account(caches, replayed->accesses[i].account + warming);
+        account->measured += runs->all;
+        account->measured_in_l1 += runs->in_l1;
+    }
+    *runs = (struct measured_runs){0};
+}
+
 void replay_flush(struct space *space)
 {
     space->has_unflushed_runs = false;
     VEC_EACH (entry, space->replayed) {
-        struct replayed *replayed = *entry;
-        for (size_t i = 0; replayed->measured && i < replayed->list.count; i++) {
-            struct traffic_account *account =
-                cache_model_account(space->run->caches, replayed->accesses[i].account);
-            /* A string is weighed by its bytes, as they are simulated. */
-            account->measured +=
-                replayed->accesses[i].shape == SHAPE_STRING ? 0 : replayed->measured;
-            account->measured_in_l1 +=
-                replayed->accesses[i].shape == SHAPE_STRING ? 0 : replayed->measured_in_l1;
-        }
-        replayed->measured = replayed->measured_in_l1 = 0;
+        flush_runs(space->run->caches, *entry, false);
+        flush_runs(space->run->caches, *entry, true);
     }
 }
 

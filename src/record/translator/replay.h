@@ -8,7 +8,8 @@ struct trace_batch {
     size_t count;
     pid_t tid;
     struct region_origin origin;
-    bool only_warms; /* the caches see its accesses, but no traffic is counted */
+    bool is_first; /* of its thread in a burst, so its core's caches are cold */
+    bool warms;    /* it comes too early in a burst for the last level to be known */
 };
 
 /* Copies out the records that are complete and new. The thread may be running. */

@@ -20,7 +20,7 @@ static void touch_string(const struct cache_view *view, const struct access *acc
 {
     uint64_t line_bytes = 1U << view->line_shift, end = address + MIN(bytes, MAX_STRING_BYTES);
     struct cache_view counting = *view;
-    counting.warms_l1 = view->only_warms;
+    counting.warms_l1 = false;
     struct traffic_account *account =
         cache_model_account(view->model, cache_view_account(view, access->account));
     account->measured += (int64_t)(end - address);

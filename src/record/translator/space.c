@@ -220,6 +220,7 @@ static void end_process(struct space *space)
     replay_flush(space);
     arena_file_close(space);
     VEC_FREE(space->free_areas);
+    VEC_FREE(space->sealed_pages);
     if (space->memory_fd >= 0)
         close(space->memory_fd);
 }

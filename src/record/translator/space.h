@@ -26,6 +26,7 @@ struct space {
     uint64_t *trace_copy;
     mapping_list mappings;
     mapping_list inherited; /* an earlier process's, which this one has not yet been seen to have */
+    VEC(uint64_t) sealed_pages; /* with those that were given back; see sealed_code.h */
     /* The program's memory as last read. If it can change, that is good for one lookup. */
     bool window_changes;
     uint64_t window_start;

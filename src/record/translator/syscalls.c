@@ -1,14 +1,12 @@
 #include "record/translator/syscalls.h"
 
 #include "record/run/seccomp.h"
-
 #include "record/run/trace.h"
+#include "record/translator/sealed_code.h"
 
 #include <errno.h>
-
 #include <sched.h>
 #include <sys/mman.h>
-
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -80,6 +78,7 @@ static bool skip_call(struct thread *thread, long result)
 /* Once more afterwards, since another thread may have had the range translated in between. */
 static bool forget_range(struct thread *thread, uint64_t start, uint64_t length)
 {
+    sealed_code_drop(thread->space, start, length);
     thread->range_start = start;
     thread->range_length = length;
     return proceed(thread,

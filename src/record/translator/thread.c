@@ -6,6 +6,7 @@
 #include "util/file.h"
 #include "util/text.h"
 
+#include <string.h>
 #include <sys/syscall.h>
 
 /* What an interrupted system call returns inside the kernel. */
@@ -72,19 +73,20 @@ uint64_t thread_original_address(const struct thread *thread)
     return context_original_pc(&thread->registers, thread->area, mark);
 }
 
-/* After a gap, a thread's first batches only fill its core's caches. */
+/* A thread that joins a burst late has still to warm its core's caches. */
 static struct trace_batch next_batch(struct thread *thread)
 {
-    enum { WARMING_BATCHES = 6 };
+    enum { WARMING_BATCHES = 3 };
     const struct counted_run *run = thread->space ? thread->space->run : NULL;
     if (run && thread->burst != run->burst)
         thread->batches_in_burst = 0;
     thread->burst = run ? run->burst : 0;
-    bool only_warms =
-        run &&
-        (run->warming || (thread->has_counted && thread->batches_in_burst++ < WARMING_BATCHES));
-    return (struct trace_batch){
-        .tid = thread->tid, .origin = thread->origin, .only_warms = only_warms};
+    bool is_first = !thread->batches_in_burst && thread->has_counted,
+         is_new = thread->batches_in_burst++ < WARMING_BATCHES && thread->has_counted;
+    return (struct trace_batch){.tid = thread->tid,
+                                .origin = thread->origin,
+                                .is_first = is_first,
+                                .warms = run && run->in_bursts && (run->warming || is_new)};
 }
 
 static struct trace_batch take_trace(struct thread *thread)
@@ -109,6 +111,14 @@ void thread_replay_trace_so_far(struct thread *thread)
     if (thread->area)
         replay_take_so_far(thread->space, thread->area, &batch);
     replay_batch(thread->space, &batch);
+}
+
+bool thread_is_on_cpu(const struct thread *thread)
+{
+    char text[512];
+    const char *name_end =
+        trace_read_proc(thread->tid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    return name_end && name_end[2] == 'R';
 }
 
 bool thread_trace_is_full(const struct thread *thread)

@@ -29,6 +29,7 @@ struct thread {
     uint64_t own_region;              /* where its markers keep their region, or 0 */
     enum variant variant;             /* of the code that it runs */
     bool has_counted;                 /* it has run with no addresses traced */
+    uint64_t page_to_seal;            /* or 0 */
     unsigned burst, batches_in_burst; /* the last burst that it took part in */
     struct work_clock work_clock;
     struct space *space;
@@ -57,6 +58,8 @@ uint64_t thread_original_address(const struct thread *thread);
 void thread_replay_trace(struct thread *thread);
 /* The same for what a thread that may be running has traced until now. */
 void thread_replay_trace_so_far(struct thread *thread);
+/* To interrupt a sleeping thread would make some of its system calls fail. */
+bool thread_is_on_cpu(const struct thread *thread);
 bool thread_trace_is_full(const struct thread *thread);
 
 /* Makes `registers` the program's own, and mends the counts of a block that is left part way. */

@@ -2,6 +2,7 @@
 
 #include "record/run/trace.h"
 #include "record/translator/bursts.h"
+#include "record/translator/sealed_code.h"
 #include "util/text.h"
 
 #include <sched.h>
@@ -99,8 +100,13 @@ static bool start_if_ready(struct tracees *tracees, struct thread *thread)
     if (host < CODE_END_OFFSET)
         context_return_from_call(&thread->registers,
                                  writer_mark_at(&thread->space->cache.writer, (uint32_t)host).pc);
-    if (!thread->shares_memory)
-        move_to_new_space(tracees, thread, hash_mix(thread->space->program));
+    if (!thread->shares_memory) {
+        struct space *parent = thread->space;
+        parent->users++;
+        move_to_new_space(tracees, thread, hash_mix(parent->program));
+        sealed_code_inherit(thread->space, parent);
+        space_leave(parent);
+    }
     return tracees_resume(tracees, thread);
 }
 

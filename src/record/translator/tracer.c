@@ -6,6 +6,7 @@
 
 #include "record/run/interrupt.h"
 #include "record/run/trace.h"
+#include "record/translator/sealed_code.h"
 #include "record/translator/signals.h"
 #include "record/translator/spare_spaces.h"
 #include "record/translator/syscalls.h"
@@ -90,9 +91,10 @@ static bool on_interruption(struct tracer *tracer, struct thread *thread, int st
     }
     if (interrupted && thread->state == THREAD_RUNNING && tracer->tracees.run->sampled)
         take_samples(tracer, thread);
-    if (bursts_want_thread(thread) && !trace_is_group_stop(status) &&
-        !thread_is_in_unfinished_call(thread)) {
+    if ((bursts_want_thread(thread) || (thread->page_to_seal && thread->state == THREAD_RUNNING)) &&
+        !trace_is_group_stop(status) && !thread_is_in_unfinished_call(thread)) {
         thread_leave_translation(thread);
+        sealed_code_seal(thread);
         return thread_enter_translation(thread, false, tracer->tracees.error);
     }
     trace_request(trace_is_group_stop(status)  ? PTRACE_LISTEN
@@ -178,6 +180,8 @@ static bool on_stop(struct tracer *tracer, struct thread *thread, int status)
                                                : syscalls_on_exit(thread, tracees->error);
     if (edges_claim(tracer->edges, thread->tid, status, thread_original_address(thread)))
         return on_edge(tracer, thread, status);
+    if (sealed_code_on_signal(thread, WSTOPSIG(status)))
+        return tracees_resume(tracees, thread);
     if (thread->translated && thread->area)
         return signals_on_stop(thread, WSTOPSIG(status), tracees->error);
     trace_request(PTRACE_CONT, thread->tid, WSTOPSIG(status));

@@ -5,8 +5,11 @@
 #include <string.h>
 
 #define L1_SAMPLING 8
+#define L1_SAMPLING_IN_BURSTS 3
 #define BATCHES_IN_FULL 64 /* a short run is seen whole */
 #define MANY_BATCHES 1024
+#define FITTING_SHARE 0.8
+#define FIRST_ACCOUNT 2
 #define DEFAULT_WAYS 16
 #define DEFAULT_LINE_BYTES 64
 
@@ -30,7 +33,8 @@ struct cache_model {
     bool had_gap; /* some of the run was not traced */
     unsigned bursts;
     int last_level;
-    int64_t fresh_lines;
+    int64_t fresh_lines, repeated_reads; /* of the last level, in this burst */
+    bool fitted; /* the last burst went over the same lines again, and had room for them */
     VEC(struct traffic_account) accounts;
     struct hashmap account_index;
 };
@@ -85,7 +89,7 @@ struct cache_model *cache_model_create(const struct cache_settings *settings)
         (unsigned)log2(l1->line_bytes >= 32 && l1->line_bytes <= 256 ? (double)l1->line_bytes
                                                                      : DEFAULT_LINE_BYTES);
     VEC_GROW(model->cores, (size_t)MIN(MAX(settings->machine->topology.cores, 1), 4096));
-    VEC_GROW(model->accounts, UNCOUNTED_ACCOUNT + 1);
+    VEC_GROW(model->accounts, FIRST_ACCOUNT);
     model->last_level = described(settings->machine, LEVEL_L3) ? LEVEL_L3 : LEVEL_L2;
     for (int level = 0; level < CACHE_LEVELS; level++)
         if (described(settings->machine, level))
@@ -124,14 +128,15 @@ static uint64_t account_key(struct place place, uint32_t region)
 }
 
 bool cache_model_add_runs(struct cache_model *model, struct place place, uint32_t region,
-                          int64_t runs)
+                          int64_t runs, int64_t bytes)
 {
     uint32_t index = hashmap_get(&model->account_index, account_key(place, region));
     if (index == NO_INDEX)
         return false;
     struct traffic_account *account = &model->accounts.items[index];
-    account->whole += runs;
-    return account->measured || account->sums;
+    account[0].whole = account[1].whole += runs;
+    account[1].whole_bytes += bytes;
+    return true;
 }
 
 uint32_t cache_model_open_account(struct cache_model *model, struct place place, uint32_t region)
@@ -139,10 +144,12 @@ uint32_t cache_model_open_account(struct cache_model *model, struct place place,
     uint64_t key = account_key(place, region);
     uint32_t account = hashmap_get(&model->account_index, key);
     if (account != NO_INDEX || model->accounts.count > OWNER_MASK)
-        return MIN(account, OWNER_MASK);
-    hashmap_put(&model->account_index, key, (uint32_t)model->accounts.count);
-    VEC_PUSH(model->accounts, (struct traffic_account){place, .region = region});
-    return (uint32_t)model->accounts.count - 1;
+        return MIN(account, OWNER_MASK - 1);
+    account = (uint32_t)model->accounts.count;
+    hashmap_put(&model->account_index, key, account);
+    for (int i = 0; i <= model->had_gap; i++)
+        VEC_PUSH(model->accounts, (struct traffic_account){place, .region = region});
+    return account;
 }
 
 struct traffic_account *cache_model_account(struct cache_model *model, uint32_t account)
@@ -164,21 +171,22 @@ static size_t core_for(struct cache_model *model, pid_t tid)
 static bool l1_counts(const struct cache_model *model, uint64_t batch)
 {
     /* The golden ratio spreads the chosen batches evenly, and in step with no period. */
-
-    return model->full || batch <= BATCHES_IN_FULL ||
-           batch * 0x9e3779b97f4a7c15 <
-               UINT64_MAX / (batch < MANY_BATCHES ? L1_SAMPLING : 3 * L1_SAMPLING);
+    unsigned sampling = model->had_gap         ? L1_SAMPLING_IN_BURSTS
+                        : batch < MANY_BATCHES ? L1_SAMPLING
+                                               : 3 * L1_SAMPLING;
+    return model->full || (batch <= BATCHES_IN_FULL && !model->had_gap) ||
+           batch * 0x9e3779b97f4a7c15 < UINT64_MAX / sampling;
 }
 
-struct cache_view cache_model_view(struct cache_model *model, pid_t tid, bool only_warms)
+struct cache_view cache_model_view(struct cache_model *model, pid_t tid, bool warms)
 {
     size_t core = core_for(model, tid);
-    bool counts = !only_warms && l1_counts(model, model->batches),
-         warms = !counts && l1_counts(model, model->batches + 1);
+    bool counts = l1_counts(model, model->batches),
+         warms_l1 = !counts && !model->had_gap && l1_counts(model, model->batches + 1);
     struct cache_view view = {model,
-                              .only_warms = only_warms,
-                              .simulates_l1 = counts || warms,
-                              .warms_l1 = warms,
+                              .warms = warms,
+                              .simulates_l1 = counts || warms_l1,
+                              .warms_l1 = warms_l1,
                               .line_shift = model->line_shift,
                               .samples_sets = !model->full};
     for (int level = 0; level < CACHE_LEVELS && model->levels[level].sets; level++) {
@@ -217,23 +225,32 @@ static uint32_t outer_set(const struct cache_view *view, const struct cache_leve
  * Until a burst has touched all of a set, a line that it has not touched may or may not have been
  * there in truth. What the model says of it comes from earlier bursts, and is noted apart.
  */
-static void note_first_touch(struct cache_model *model, const struct cache_level *cache,
-                             uint32_t set, uint64_t line, enum touch touch, uint32_t account)
+static void note_certainty(struct cache_model *model, const struct cache_level *cache, uint32_t set,
+                           uint64_t line, enum touch touch, uint32_t account)
 {
     uint64_t *entries = cache->entries + (size_t)set * cache->ways;
     struct traffic_account *accounts = model->accounts.items;
+    bool reads = touch != TOUCH_REPLACE;
+    if (cache->fresh[set] == cache->ways) {
+        accounts[account].sure_reads += reads;
+        return;
+    }
     uint32_t way = 0;
     while (way < cache->ways && entries[way] >> OWNER_BITS != line)
         way++;
-    if (way < cache->fresh[set])
+    if (way < cache->fresh[set]) {
+        accounts[account].repeated_reads += reads;
+        model->repeated_reads += reads;
         return;
+    }
     cache->fresh[set]++;
     model->fresh_lines++;
     if (way == cache->ways) {
-        accounts[account].first_reads += touch != TOUCH_REPLACE && !entries[way - 1];
+        accounts[account].unsure_misses += reads;
+        accounts[account].first_reads += reads && !entries[way - 1];
         return;
     }
-    accounts[account].stale_reads += touch != TOUCH_REPLACE;
+    accounts[account].stale_reads += reads;
     accounts[entries[way] & OWNER_MASK].stale_writes++;
     entries[way] &= ~(uint64_t)OWNER_MASK;
 }
@@ -249,8 +266,8 @@ void cache_view_touch_outer(const struct cache_view *view, int level, uint64_t l
     const struct cache_level *cache = view->levels[level];
     uint32_t set = outer_set(view, cache, line);
     account = level == LEVEL_L2 ? cache_view_account(view, account) : account;
-    if (cache->fresh && cache->fresh[set] < cache->ways)
-        note_first_touch(view->model, cache, set, line, touch, account);
+    if (cache->fresh)
+        note_certainty(view->model, cache, set, line, touch, account);
     if (cache_level_touch(cache, set, line, touch == TOUCH_READ ? 0 : account, &evicted))
         return;
     struct traffic_account *accounts = view->model->accounts.items;
@@ -272,6 +289,7 @@ void cache_view_touch_l1(const struct cache_view *view, uint64_t line, enum touc
 {
     const struct cache_level *cache = view->levels[LEVEL_L1];
     uint64_t evicted;
+    account = cache_view_account(view, account);
     if (cache_level_touch(cache, (uint32_t)line & (cache->sets - 1), line,
                           touch == TOUCH_READ ? 0 : account, &evicted) ||
         view->warms_l1)
@@ -288,16 +306,27 @@ void cache_view_touch_l1(const struct cache_view *view, uint64_t line, enum touc
         cache_view_touch_outer(view, LEVEL_L2, evicted >> OWNER_BITS, TOUCH_REPLACE, writer);
 }
 
+void cache_model_weigh_whole_burst(struct cache_model *model, double weight)
+{
+    for (size_t i = FIRST_ACCOUNT; i < model->accounts.count; i += 2) {
+        struct traffic_account *pair = &model->accounts.items[i];
+        account_add_burst(&pair[1], &pair[0]);
+        account_weigh_burst(&pair[1], model->bursts, weight, model->fitted);
+    }
+}
+
 void cache_model_weigh_burst(struct cache_model *model, double weight)
 {
-    VEC_EACH (account, model->accounts)
-        account_weigh_burst(account, model->bursts, weight);
+    for (size_t i = FIRST_ACCOUNT; i < model->accounts.count; i += 1 + model->had_gap)
+        account_weigh_burst(&model->accounts.items[i], model->bursts, weight, model->fitted);
     model->bursts++;
 }
 
 void cache_model_begin_gap(struct cache_model *model)
 {
     model->had_gap = true;
+    model->fitted = model->repeated_reads > model->fresh_lines &&
+                    cache_model_known_share(model) < FITTING_SHARE;
 }
 
 void cache_model_end_gap(struct cache_model *model)
@@ -306,7 +335,7 @@ void cache_model_end_gap(struct cache_model *model)
     for (struct cache_level *cache = last->caches; cache < last->caches + last->instances; cache++)
         if (cache->fresh)
             memset(cache->fresh, 0, cache->sets);
-    model->fresh_lines = 0;
+    model->fresh_lines = model->repeated_reads = 0;
 }
 
 double cache_model_known_share(const struct cache_model *model)
@@ -335,13 +364,13 @@ void cache_model_add_to_tally(struct cache_model *model, struct tally *tally)
     const struct account_scales scales = {
         1U << model->line_shift, model->full ? 1 : SET_SAMPLING,
         cache_model_has_level(model, LEVEL_L3) ? LEVEL_L3 : LEVEL_DRAM, model->had_gap};
-    if (model->had_gap)
+    if (model->had_gap) {
         note_dirty_lines(model);
-    for (size_t i = UNCOUNTED_ACCOUNT + 1; i < model->accounts.count; i++) {
-        struct traffic_account *account = &model->accounts.items[i];
-        account_weigh_burst(account, model->bursts, 1);
-        account_add_to_tally(account, &scales, tally);
-        free(account->sums);
-        account->sums = NULL;
+        cache_model_weigh_whole_burst(model, 1);
+    }
+    cache_model_weigh_burst(model, 1);
+    for (size_t i = FIRST_ACCOUNT; i < model->accounts.count; i += 1 + model->had_gap) {
+        const struct traffic_account *pair = &model->accounts.items[i];
+        account_add_to_tally(pair, pair + model->had_gap, &scales, tally);
     }
 }

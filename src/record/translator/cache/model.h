@@ -2,9 +2,9 @@
  * The cache model: turns a stream of accesses into the traffic below L1.
  *
  * In full it passes every access down the hierarchy. By default two cheaper estimates stand in for
- * that. L1 forgets within microseconds, so it sees all the accesses of every eighth batch, or fewer
- * in a long run. The outer levels remember for long, so they see every batch, but only a sixteenth
- * of their sets. Neither sample is tied to address bits that a stride could keep fixed.
+ * that. L1 forgets within microseconds, so it sees all the accesses of some batches, and none of
+ * the rest. The outer levels remember for long, so they see every batch, but only a sixteenth of
+ * their sets. Neither sample is tied to address bits that a stride could keep fixed.
  */
 #pragma once
 
@@ -30,7 +30,8 @@ struct cache_settings {
 struct cache_view {
     struct cache_model *model;
     struct cache_level *levels[CACHE_LEVELS]; /* NULL from the first that does not exist */
-    bool only_warms;                          /* no traffic is counted */
+    bool warms;   /* its traffic goes to the accounts for whole bursts alone */
+    bool is_cold; /* it goes to none */
     bool simulates_l1;
     bool warms_l1; /* it is fed only to be up to date for the next batch, and nothing is counted */
     unsigned line_shift;
@@ -45,27 +46,28 @@ bool cache_model_has_level(const struct cache_model *model, int level);
 /* The pointer holds until the next account is opened. */
 uint32_t cache_model_open_account(struct cache_model *model, struct place place, uint32_t region);
 struct traffic_account *cache_model_account(struct cache_model *model, uint32_t account);
-struct cache_view cache_model_view(struct cache_model *model, pid_t tid, bool only_warms);
+struct cache_view cache_model_view(struct cache_model *model, pid_t tid, bool warms);
 
 /* Before a stretch of the run that is not traced. The caches keep what they hold. */
 void cache_model_begin_gap(struct cache_model *model);
 void cache_model_end_gap(struct cache_model *model);
-/* What has been counted since the last call stands for `weight` times as much work. */
+/* The last burst stands for `weight` times its work. First all of it is weighed, before the next
+ * one begins. Then the part after warming is, before the next one's. */
+void cache_model_weigh_whole_burst(struct cache_model *model, double weight);
 void cache_model_weigh_burst(struct cache_model *model, double weight);
-/* Says how much an access ran, in or out of bursts. False if no burst has measured it. */
+/* Says how much an access ran, in or out of bursts. False if no burst has met it. */
 bool cache_model_add_runs(struct cache_model *model, struct place place, uint32_t region,
-                          int64_t runs);
+                          int64_t runs, int64_t bytes);
 /* The share of the last level that this burst has touched. At 1 it is known just as it would be. */
 double cache_model_known_share(const struct cache_model *model);
 
 void cache_model_add_to_tally(struct cache_model *model, struct tally *tally);
 
-/* Account 0 marks a clean line, and this one takes what is not to be counted. */
-#define UNCOUNTED_ACCOUNT 1
-
+/* Account 0 marks a clean line, and 1 is never read. Where there are bursts, accounts come in
+ * pairs. */
 static inline uint32_t cache_view_account(const struct cache_view *view, uint32_t account)
 {
-    return view->only_warms ? UNCOUNTED_ACCOUNT : account;
+    return view->is_cold ? 1 : account + view->warms;
 }
 
 void cache_view_touch_l1(const struct cache_view *view, uint64_t line, enum touch touch,

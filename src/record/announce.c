@@ -59,9 +59,10 @@ void announce_plan(const struct profiler *profiler)
             "They are all real, and each writes its files. Only the first run's output is shown.",
             program, runs, choice->offer.passes);
     else if (options->repeat == 1)
-        log_note("%s will run twice: to time it, then to count it, about %s slower and with its "
-                 "output hidden.",
-                 program, translates(profiler) ? typical_slowdown(options) : "1x");
+        log_note(
+            "%s will run twice: to time it, then to count it, %swith its output hidden.", program,
+            translates(profiler) ? text_format("about %s slower and ", typical_slowdown(options))
+                                 : "");
     else
         log_note("%s will run %d times, %d of them to time it. Those are real, and each writes its "
                  "files. Only the first run's output is shown.",

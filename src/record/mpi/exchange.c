@@ -101,8 +101,8 @@ void exchange_leave_first_run(const char *folder, const struct first_run *first)
 {
     struct buffer text = {0};
     struct error ignored;
-    fprintf(buffer_open(&text), "%g %g %d\n", first->seconds, first->sampled_seconds,
-            first->launched_opencl);
+    fprintf(buffer_open(&text), "%g %g %g %d\n", first->seconds, first->sampled_seconds,
+            first->translating_seconds, first->launched_opencl);
     buffer_close(&text);
     file_replace(text_format("%s/first-run", folder), &text, &ignored);
     buffer_free(&text);
@@ -115,6 +115,7 @@ struct first_run exchange_first_run(const char *folder)
     if (file_read_start(text_format("%s/first-run", folder), text, sizeof text)) {
         first.seconds = strtod(at, &at);
         first.sampled_seconds = strtod(at, &at);
+        first.translating_seconds = strtod(at, &at);
         first.launched_opencl = strtol(at, NULL, 10);
     }
     return first;

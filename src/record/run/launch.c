@@ -225,6 +225,26 @@ void launch_reaped(struct child *child, int wait_status, const struct rusage *us
     interrupt_forward_to(0);
 }
 
+/* The kernel adds up a usage over all the threads of a process, so we ask only at its end. */
+pid_t launch_next_report(struct child *child, pid_t whose, int *status, struct outcome *outcome)
+{
+    for (;;) {
+        siginfo_t next = {0};
+        if (waitid(whose == ANYONE ? P_ALL : P_PID, (id_t)whose, &next,
+                   WEXITED | WNOHANG | WNOWAIT | __WALL))
+            return -1;
+        if (!next.si_pid)
+            return 0;
+        struct rusage usage = {0};
+        bool own = next.si_pid == child->pid && next.si_code != CLD_TRAPPED;
+        if (wait4(next.si_pid, status, __WALL | WNOHANG, own ? &usage : NULL) <= 0)
+            continue;
+        if (own && !WIFSTOPPED(*status))
+            launch_reaped(child, *status, &usage, outcome);
+        return next.si_pid;
+    }
+}
+
 static const char *why_never_open(const struct child *child)
 {
     const char *name = child->launch->edge_names[EDGE_START];

@@ -92,6 +92,9 @@ void launch_cross(struct child *child, enum edge edge);
 enum window_phase launch_tick(struct child *child);
 void launch_reaped(struct child *child, int wait_status, const struct rusage *usage,
                    struct outcome *outcome);
+#define ANYONE (-1)
+/* Like waitpid for a child or tracee, without blocking. Notes the end of the program itself. */
+pid_t launch_next_report(struct child *child, pid_t whose, int *status, struct outcome *outcome);
 /* Once it has been reaped, or its window is over. False if it never became the program, or never
  * got to its window. */
 bool launch_conclude(struct child *child, struct outcome *outcome, struct error *error);

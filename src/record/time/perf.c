@@ -17,12 +17,10 @@ static void *attach(struct child *child, struct run *run)
 static bool has_ended(struct child *child, struct edges *edges, struct outcome *outcome)
 {
     int status;
-    struct rusage usage;
     if (edges)
         edges_poll(edges, outcome);
-    for (pid_t pid; !edges && !child->reaped && (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;)
-        if (pid == child->pid) /* any other is an orphan of the program */
-            launch_reaped(child, status, &usage, outcome);
+    while (!edges && !child->reaped && launch_next_report(child, ANYONE, &status, outcome) > 0)
+        continue; /* others are orphans of the program */
     return child->reaped;
 }
 

@@ -183,16 +183,16 @@ static void follow(void *state, struct child *child, struct edges *edges, struct
     sampling_be_prompt(true);
     while (!child->reaped && watch->phase != WINDOW_AFTER) {
         int status = 0;
-        struct rusage usage = {0};
-        pid_t tid = wait4(-1, &status, __WALL | WNOHANG, &usage);
-        if (tid > 0)
+        pid_t tid = launch_next_report(child, ANYONE, &status, &watch->timing->outcome);
+        if (tid < 0)
+            break;
+        if (tid)
             edges_on_report(edges, tid, status);
-        if (tid > 0 && WIFSTOPPED(status)) {
+        if (tid && WIFSTOPPED(status)) {
             on_stop(watch, tid, status);
         } else if (tid) {
             forget(watch, tid);
-            if (tid < 0 || tid == watch->child->pid)
-                launch_reaped(watch->child, status, &usage, &watch->timing->outcome);
+
         } else if (clock_seconds() < watch->due) {
             interrupt_wait(NULL, 0, watch->due - clock_seconds());
         } else {

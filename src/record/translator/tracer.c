@@ -22,6 +22,9 @@
 #define ALERT_SECONDS 0.0002
 #define LOOK_SECONDS 0.000004
 #define LONGEST_ALERT_SECONDS 0.001
+#define CROWD_THREADS 128
+#define RUSH_REPORTS 8
+#define SEARCH_PAUSE 8 /* times as long as a vain search among a crowd took */
 /* With EXITKILL the kernel ends the run if we die. Its traps would otherwise fail, and it would
  * crash. */
 #define OPTIONS                                                                               \
@@ -34,7 +37,8 @@ struct tracer {
     struct edges *edges;               /* NULL unless they have names */
     struct sampled_run sampled;        /* if the run is timed */
     struct counted_time *counted_time; /* if it is not */
-    double tick, alert_until;
+    double tick, alert_until, search_due;
+    pid_t last_reporter;
     bool has_window, killing;
 };
 
@@ -253,26 +257,63 @@ static bool stay_alert(struct tracer *tracer, double *until, double longest)
     return now < fmin(*until, longest);
 }
 
+/* To find that nobody has a report, the kernel looks at every thread. So in a crowd those are asked
+ * that are likely to have one, and everybody only now and then, and before we sleep. */
+static pid_t next_report(struct tracer *tracer, int *status)
+{
+    const struct tracees *tracees = &tracer->tracees;
+    struct outcome *outcome = &tracees->run->timing->outcome;
+    if (tracees->threads.count < CROWD_THREADS)
+        return launch_next_report(&tracer->child, ANYONE, status, outcome);
+    pid_t tid, likely[] = {tracer->last_reporter, tracer->child.pid,
+                           tracees->threads.items[tracees->threads.count - 1]->tid};
+    for (size_t i = 0; i < COUNT_OF(likely); i++)
+        if ((tid = launch_next_report(&tracer->child, likely[i], status, outcome)) > 0)
+            return tid;
+    double began = clock_seconds();
+    if (began < fmin(tracer->search_due, tracer->alert_until))
+        return 0;
+    tid = launch_next_report(&tracer->child, ANYONE, status, outcome);
+    if (tid > 0)
+        tracer->last_reporter = tid;
+    else
+        tracer->search_due = began + SEARCH_PAUSE * (clock_seconds() - began);
+    return tid;
+}
+
+/* Each search starts from the same thread, so in a rush it is cheaper to ask them one by one. */
+static void ask_each(struct tracer *tracer, report_list *reports)
+{
+    struct outcome *outcome = &tracer->tracees.run->timing->outcome;
+    VEC_EACH (thread, tracer->tracees.threads) {
+        struct report report;
+        report.tid = launch_next_report(&tracer->child, (*thread)->tid, &report.status, outcome);
+        if (report.tid > 0)
+            VEC_PUSH(*reports, report);
+    }
+}
+
 /* All that are ready, since wait alone would favour one busy thread for ever. False if there is no
  * child. */
 static bool collect(struct tracer *tracer, report_list *reports)
 {
-    struct counted_run *run = tracer->tracees.run;
     struct report report;
-    struct rusage usage;
     double longest = clock_seconds() + LONGEST_ALERT_SECONDS;
     reports->count = 0;
     for (;;) {
-        report.tid = wait4(-1, &report.status, __WALL | WNOHANG, &usage);
+        report.tid = next_report(tracer, &report.status);
         if (!report.tid && !reports->count && stay_alert(tracer, &tracer->alert_until, longest))
             continue;
         if (report.tid <= 0)
             break;
         VEC_PUSH(*reports, report);
-        if (report.tid == tracer->child.pid && !WIFSTOPPED(report.status))
-            launch_reaped(&tracer->child, report.status, &usage, &run->timing->outcome);
+
         if (tracer->tracees.threads.count == 1)
             break;
+        if (tracer->tracees.threads.count >= CROWD_THREADS && reports->count == RUSH_REPORTS) {
+            ask_each(tracer, reports);
+            break;
+        }
     }
     return reports->count || !report.tid || errno == EINTR;
 }

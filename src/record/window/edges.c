@@ -193,13 +193,10 @@ void edges_poll(struct edges *edges, struct outcome *outcome)
 {
     struct child *child = edges->child;
     int status;
-    struct rusage usage;
-    for (pid_t tid; (tid = wait4(-1, &status, __WALL | WNOHANG, &usage)) > 0;) {
+    for (pid_t tid; (tid = launch_next_report(child, ANYONE, &status, outcome)) > 0;) {
         edges_on_report(edges, tid, status);
         if (WIFSTOPPED(status))
             resume(edges, tid, status);
-        else if (tid == child->pid)
-            launch_reaped(child, status, &usage, outcome);
     }
     if (!edges->releasing && awaited(edges) == NO_BREAKPOINT &&
         (edges->given_up || launch_phase(child) != WINDOW_BEFORE))

@@ -80,6 +80,9 @@
     X(add_fp16_avx512, FP16, "avx512", ADD, X86_AVX512_FP16, 32, 3 * 64, ZMM, AVX("vaddph", "zmm")) \
     X(dot_bf16_avx512, BF16, "avx512", DOT, X86_AVX512_BF16, 64, 4 * 64, ZMM, AVX("vdpbf16ps", "zmm")) \
     X(dot_int8_avx2, INT8, "avx2", DOT, X86_AVX_VNNI, 64, 4 * 32, YMM, VEX("vpdpbusd", "ymm")) \
+    X(dot_int8_avx2_pairs, INT8, "avx2", DOT, X86_AVX2, 64, 3 * 32, YMM, AVX("vpmaddubsw", "ymm")) \
+    X(dot_int16_avx2, INT16, "avx2", DOT, X86_AVX2, 32, 3 * 32, YMM, AVX("vpmaddwd", "ymm")) \
+    X(dot_int16_avx512, INT16, "avx512", DOT, X86_AVX512_VNNI, 64, 4 * 64, ZMM, AVX("vpdpwssd", "zmm")) \
     X(dot_int8_avx512, INT8, "avx512", DOT, X86_AVX512_VNNI, 128, 4 * 64, ZMM, AVX("vpdpbusd", "zmm"))
 
 /* Which mix fills the pipes differs from core to core, so all are tried. */

@@ -192,7 +192,7 @@ static void add_to_total(struct work *total, const struct work *part)
         return;
     work_add(total, part);
     if (part->flops == ABSENT) {
-        total->flops = total->int8_ops = ABSENT;
+        total->flops = total->int8_ops = total->int16_ops = ABSENT;
         VEC_FREE(total->mix);
     }
     if (before.instructions == ABSENT || part->instructions == ABSENT)

@@ -26,7 +26,7 @@ static void add_roof(const struct builder *builder, struct roof roof)
         if (roof.stroke == STROKE_LESSER && apart < 0.08)
             return;
         if (other->stroke != roof.stroke || apart > 0.005 ||
-            text_equal(roof.name, precision_names[PRECISION_INT8]))
+            precision_is_integer(text_find(roof.name, precision_names)))
             continue;
         /* Two precisions at one rate share a line. */
         other->name = text_format("%s%s, %s", other->name,
@@ -197,9 +197,9 @@ const char *ceilings_rate(const struct roof *roof)
     if (roof->level != ABSENT)
         return text_format("%s GB/s", text_number(roof->rate));
     bool tera = roof->rate >= 1e4 - 0.5;
-    return text_format("%s %s%s", text_number(tera ? roof->rate / 1e3 : roof->rate),
-                       tera ? "T" : "G",
-                       text_equal(roof->name, precision_names[PRECISION_INT8]) ? "op/s" : "FLOP/s");
+    return text_format(
+        "%s %s%s", text_number(tera ? roof->rate / 1e3 : roof->rate), tera ? "T" : "G",
+        precision_is_integer(text_find(roof->name, precision_names)) ? "op/s" : "FLOP/s");
 }
 
 void ceilings_add(struct scene *scene)

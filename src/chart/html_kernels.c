@@ -68,10 +68,10 @@ static struct cell cell_of(const struct kernel *kernel, enum column_id column)
     case COLUMN_SECONDS:
         return figure(kernel->rates_only ? NAN : kernel->seconds, cell_time(kernel->seconds));
     case COLUMN_RATE:
-        return figure(rate.value,
-                      text_format("%s%s%s", derived->few_samples ? "~" : "",
-                                  rate.text ? rate.text : "",
-                                  kernel->work.int8_ops > kernel->work.flops ? " int8" : ""));
+        return figure(rate.value, text_format("%s%s%s%s", derived->few_samples ? "~" : "",
+                                              rate.text ? rate.text : "",
+                                              work_integer_name(&kernel->work) ? " " : "",
+                                              work_integer_name(&kernel->work) ?: ""));
     case COLUMN_RATE_WITH_TRANSFERS:
         return number(derived->with_transfers.gflops);
     case COLUMN_DRAM_RATE:

@@ -28,7 +28,7 @@ struct choice {
 
 double kernel_rate(const struct kernel *kernel)
 {
-    return fmax(kernel->derived.gflops, kernel->derived.int8_gops);
+    return kernel_giga_operations(kernel);
 }
 
 bool kernel_is_trial(const struct kernel *kernel)

@@ -26,7 +26,7 @@ static void write_rate(const struct scene *scene, const struct point *point, FIL
         fprintf(out, profile->bounds ? "A bound: at least %s, at most " : "%s, ",
                 cell_time(kernel->seconds));
     fprintf(out, "%s %s", text_number(kernel_rate(kernel)),
-            kernel->work.int8_ops > kernel->work.flops ? "Gop/s" : "GFLOP/s");
+            work_integer_name(&kernel->work) ? "Gop/s" : "GFLOP/s");
     if (cores != ABSENT)
         fprintf(out, " on %s", text_count(cores, "core"));
     if (profile->nodes > 1)

@@ -59,7 +59,7 @@ static void add_headings(struct scene *scene)
             scene->x.title =
                 text_format("Arithmetic intensity (FLOP per byte at %s)", level_names[level]);
     VEC_EACH (point, scene->points)
-        integers |= point->kernel->work.int8_ops > point->kernel->work.flops;
+        integers |= work_integer_name(&point->kernel->work) != NULL;
     scene->y.title =
         integers ? "Performance (GFLOP/s, or Gop/s for int8)" : "Performance (GFLOP/s)";
 }

@@ -56,7 +56,10 @@ static bool read_usable(const char *path, struct machine *machine)
     struct error ignored;
     bool ok = document_load(path, &document, &ignored) && !document.has_profile;
     double age = clock_age_seconds(document.profile.machine.date);
-    if (!ok || isnan(age) || (document.profile.machine.noisy && age > NOISY_LIFETIME_SECONDS)) {
+    /* An earlier release measured too little of the core to give causes. */
+    const struct device *cpu = machine_device(&document.profile.machine, "cpu");
+    if (!ok || isnan(age) || (cpu && isnan(cpu->core.clock_ghz)) ||
+        (document.profile.machine.noisy && age > NOISY_LIFETIME_SECONDS)) {
         document_free(&document);
         return false;
     }
@@ -173,6 +176,9 @@ bool machine_cache_get(const struct topology *topology, struct machine *machine,
     if (!ok) {
         log_note("Measuring this machine's ceilings first. Later profiles will reuse them.");
         ok = measure_and_store(directory, topology, &(struct measure_options){0}, machine, error);
+        VEC_EACH (warning, machine->warnings)
+            if (warning_is_of_noise(warning))
+                log_note("%s", warning->text);
     }
     if (lock >= 0)
         close(lock);

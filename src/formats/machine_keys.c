@@ -78,6 +78,72 @@ static const struct field sustain_fields[] = {
     {0},
 };
 
+static const struct field timing_fields[] = {
+    FIELD("kind", FIELD_STRING, struct instruction_timing, kind, .flags = FIELD_REQUIRED),
+    FIELD("vector_bytes", FIELD_COUNT, struct instruction_timing, vector_bytes),
+    FIELD("latency_cycles", FIELD_NUMBER, struct instruction_timing, latency_cycles),
+    FIELD("per_cycle", FIELD_NUMBER, struct instruction_timing, per_cycle,
+          .flags = FIELD_REQUIRED | FIELD_POSITIVE),
+    {0},
+};
+
+static const struct field pipe_fields[] = {
+    FIELD("kinds", FIELD_STRINGS, struct pipe_group, kinds),
+    FIELD("vector_bytes", FIELD_COUNT, struct pipe_group, vector_bytes),
+    FIELD("per_cycle", FIELD_NUMBER, struct pipe_group, per_cycle,
+          .flags = FIELD_REQUIRED | FIELD_POSITIVE),
+    {0},
+};
+
+static const struct field latency_fields[] = {
+    FIELD("level", FIELD_NAME, struct level_latency, level, .names = level_names,
+          .flags = FIELD_REQUIRED),
+    FIELD("seconds", FIELD_NUMBER, struct level_latency, seconds,
+          .flags = FIELD_REQUIRED | FIELD_POSITIVE),
+    FIELD("cycles", FIELD_NUMBER, struct level_latency, cycles),
+    {0},
+};
+
+static const struct field latency_sweep_fields[] = {
+    FIELD("working_set_bytes", FIELD_COUNT, struct latency_point, working_set_bytes,
+          .flags = FIELD_REQUIRED | FIELD_POSITIVE),
+    FIELD("seconds", FIELD_NUMBER, struct latency_point, seconds,
+          .flags = FIELD_REQUIRED | FIELD_POSITIVE),
+    FIELD("small_page_seconds", FIELD_NUMBER, struct latency_point, small_page_seconds,
+          .flags = FIELD_POSITIVE),
+    {0},
+};
+
+static const struct field random_access_fields[] = {
+    FIELD("level", FIELD_NAME, struct random_access, level, .names = level_names,
+          .flags = FIELD_REQUIRED),
+    FIELD("in_flight", FIELD_COUNT, struct random_access, in_flight, .flags = FIELD_REQUIRED),
+    FIELD("gloads_per_s", FIELD_NUMBER, struct random_access, gloads_per_s,
+          .flags = FIELD_REQUIRED | FIELD_POSITIVE),
+    FIELD("small_page_gloads_per_s", FIELD_NUMBER, struct random_access, small_page_gloads_per_s,
+          .flags = FIELD_POSITIVE),
+    {0},
+};
+
+static const struct field core_fields[] = {
+    FIELD("clock_ghz", FIELD_NUMBER, struct core, clock_ghz),
+    FIELD("nops_per_cycle", FIELD_NUMBER, struct core, nops_per_cycle),
+    FIELD("shared_share", FIELD_NUMBER, struct core, shared_share),
+    FIELD("issue_width", FIELD_NUMBER, struct core, issue_width),
+    FIELD("window_instructions", FIELD_NUMBER, struct core, window_instructions),
+    FIELD("scheduler_instructions", FIELD_NUMBER, struct core, scheduler_instructions),
+    FIELD("misprediction_cycles", FIELD_NUMBER, struct core, misprediction_cycles),
+    FIELD("code_miss_cycles", FIELD_NUMBER, struct core, code_miss_cycles),
+    FIELD("tlb_pages", FIELD_COUNT, struct core, tlb_pages),
+    FIELD("page_walk_seconds", FIELD_NUMBER, struct core, page_walk_seconds),
+    FIELD_LIST("instructions", struct core, instructions, timing_fields),
+    FIELD_LIST("pipes", struct core, pipes, pipe_fields),
+    FIELD_LIST("latency", struct core, latencies, latency_fields),
+    FIELD_LIST("latency_sweep", struct core, latency_sweep, latency_sweep_fields),
+    FIELD_LIST("random_access", struct core, random_access, random_access_fields),
+    {0},
+};
+
 static const struct field device_fields[] = {
     FIELD("id", FIELD_STRING, struct device, id, .flags = FIELD_REQUIRED),
     FIELD("name", FIELD_STRING, struct device, name),
@@ -93,6 +159,7 @@ static const struct field device_fields[] = {
     FIELD("ideal", FIELD_RECORD, struct device, ideal, .fields = ceilings_fields),
     FIELD("datasheet_name", FIELD_STRING, struct device, datasheet_name),
     FIELD("datasheet", FIELD_RECORD, struct device, datasheet, .fields = ceilings_fields),
+    FIELD("core", FIELD_RECORD, struct device, core, .fields = core_fields),
     FIELD_LIST("sweep", struct device, sweep, sweep_fields),
     FIELD_LIST("sustained", struct device, sustained, sustain_fields),
     {0},

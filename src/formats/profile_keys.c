@@ -32,6 +32,7 @@ static const struct field access_fields[] = {
 static const struct field work_fields[] = {
     FIELD("flops", FIELD_COUNT, struct work, flops),
     FIELD("int8_ops", FIELD_COUNT, struct work, int8_ops),
+    FIELD("int16_ops", FIELD_COUNT, struct work, int16_ops),
     FIELD("instructions", FIELD_COUNT, struct work, instructions),
     FIELD("bytes", FIELD_RECORD, struct work, bytes, .fields = level_counts),
     FIELD("bytes_read", FIELD_RECORD, struct work, bytes_read, .fields = level_counts),
@@ -83,6 +84,7 @@ static const struct field derived_fields[] = {
     FIELD("few_samples", FIELD_FLAG, struct derived, few_samples),
     FIELD("gflops", FIELD_NUMBER, struct derived, gflops),
     FIELD("int8_gops", FIELD_NUMBER, struct derived, int8_gops),
+    FIELD("int16_gops", FIELD_NUMBER, struct derived, int16_gops),
     FIELD("intensity", FIELD_RECORD, struct derived, intensity, .fields = level_numbers),
     FIELD("gbytes_per_s", FIELD_RECORD, struct derived, gbytes_per_s, .fields = level_numbers),
     FIELD("bound", FIELD_NAME, struct derived, bound, .names = bound_names),

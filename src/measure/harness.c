@@ -4,6 +4,7 @@
 #include "util/hashmap.h"
 #include "util/stats.h"
 #include "util/text.h"
+#include "witness.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -15,8 +16,8 @@
 /* Room behind each thread's working set, for the gaps between its streams. */
 #define PADDING_BYTES (16 * PAGE_BYTES)
 #define SLICE_SECONDS 0.0005
-#define PROBE_ITERATIONS 100
-#define MAX_PROBES 256
+#define MAX_SLICES 256 /* that get a witness */
+#define FEWEST_LIKE_SLICES 4
 
 static size_t round_up(size_t bytes, size_t unit)
 {
@@ -70,6 +71,13 @@ static const struct node_buffer *buffer_of_node(const struct harness *harness, i
         if (buffer->node == node)
             return buffer;
     return NULL;
+}
+
+char *harness_buffer(const struct harness *harness, const struct team *team)
+{
+    const struct node_buffer *buffer =
+        buffer_of_node(harness, team_cpu(harness->topology, team, 0)->node);
+    return buffer ? buffer->start : NULL;
 }
 
 bool harness_open(struct harness *harness, const struct topology *topology, const struct plan *plan,
@@ -148,20 +156,6 @@ static void warm_up(const struct trial *trial, struct member_state *runner)
         done += run_slice(trial, runner);
 }
 
-/* Too brief for the core to change its frequency, so this is the clock of the load around it. */
-static double probe_clock_ghz(void)
-{
-    double fastest = INFINITY, before = clock_seconds(), now = clock_seconds();
-    double reading = now - before;
-    for (clock_chain *const *chain = microbench_clock_chains; *chain; chain++) {
-        before = now;
-        (*chain)(PROBE_ITERATIONS);
-        now = clock_seconds();
-        fastest = fmin(fastest, now - before - reading);
-    }
-    return PROBE_ITERATIONS * CLOCK_CHAIN_CYCLES / fastest / GIGA;
-}
-
 static double await_start(struct team_run *run)
 {
     if (atomic_fetch_add(&run->ready, 1) + 1 == run->threads)
@@ -171,37 +165,67 @@ static double await_start(struct team_run *run)
     return atomic_load(&run->start);
 }
 
+/* A stretch of a window between two readings of the witness. */
+struct slice {
+    double rate;
+    struct witness witness; /* with the fewer nops of the two */
+};
+
+/* Of the slices in which the core was as free as it ever was in this window. */
+static struct window like_slices(const struct slice *slices, size_t count)
+{
+    double nops[MAX_SLICES], rates[MAX_SLICES], clocks[MAX_SLICES];
+    for (size_t i = 0; i < count; i++)
+        nops[i] = slices[i].witness.nops_per_cycle;
+    stats_median(nops, count);
+    double least = 0.9 * nops[count > FEWEST_LIKE_SLICES ? count - FEWEST_LIKE_SLICES : 0];
+    size_t like = 0;
+    for (const struct slice *slice = slices; slice < slices + count; slice++) {
+        if (slice->witness.nops_per_cycle < least)
+            continue;
+        nops[like] = slice->witness.nops_per_cycle;
+        rates[like] = slice->rate;
+        clocks[like++] = slice->witness.clock_ghz;
+    }
+    return (struct window){stats_median(rates, like), stats_median(clocks, like),
+                           stats_median(nops, like), 1 - (double)like / (double)count};
+}
+
 /* All threads share one start and one deadline, so a late or descheduled one loses its time. */
 static void run_member(void *context, size_t member)
 {
     struct team_run *run = context;
     const struct trial *trial = run->trial;
     struct member_state *runner = &run->runners[member];
-    double clocks[MAX_PROBES], pauses[MAX_PROBES];
-    size_t probes = 0;
-    uint64_t done = 0;
+    struct slice slices[MAX_SLICES];
+    double pauses[MAX_SLICES];
+    size_t count = 0;
+    uint64_t done = 0, done_before = 0;
 
     warm_up(trial, runner);
+    struct witness before = witness_read();
     double start = await_start(run), cpu_start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    double now = start, next_probe = start, probing = 0;
-    while (now - start - probing < trial->seconds) {
+    double now = start, began = start, pausing = 0;
+    while (now - start - pausing < trial->seconds) {
         done += run_slice(trial, runner);
         now = clock_seconds();
-        if (now >= next_probe && probes < MAX_PROBES) {
-            clocks[probes] = probe_clock_ghz();
-            pauses[probes] = clock_seconds() - now;
-            now += pauses[probes];
-            probing += pauses[probes++];
-            next_probe = now + trial->seconds / 20;
-        }
+        if (now < began + trial->seconds / (MAX_SLICES - 2))
+            continue;
+        struct witness after = witness_read();
+        slices[count] =
+            (struct slice){(double)(done - done_before) / (now - began) / GIGA,
+                           {after.clock_ghz, fmin(before.nops_per_cycle, after.nops_per_cycle)}};
+        pausing += pauses[count++] = clock_seconds() - now;
+        began = now += pauses[count - 1];
+        before = after;
+        done_before = done;
     }
-    /* Only the usual length of a probe is excused, not an interruption that fell into one. */
-    double seconds = now - start - (double)probes * stats_median(pauses, probes);
-    runner->window = (struct window){
-        .rate = (double)done / seconds / GIGA,
-        .clock_ghz = stats_median(clocks, probes),
-        .disturbed = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_start < 0.9 * seconds,
-    };
+    /* Only the usual length of a pause is excused, not an interruption that fell into one. */
+    double seconds = now - start - (double)count * stats_median(pauses, count);
+    runner->window = like_slices(slices, count);
+    runner->window.disturbed = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_start < 0.9 * seconds;
+    if (!trial->in_core || runner->window.disturbed)
+        runner->window.rate = (double)done / seconds / GIGA;
 }
 
 static bool place_buffers(const struct harness *harness, const int *cpus, struct team_run *run,
@@ -240,10 +264,13 @@ bool harness_time(struct harness *harness, const struct team *team, const struct
     struct team_run run = {.trial = trial, .runners = runners, .threads = threads};
     bool ok = (trial->compute || place_buffers(harness, cpus, &run, error)) &&
               thread_pool_run(harness->pool, cpus, threads, run_member, &run, error);
-    *window = (struct window){0};
+    *window = (struct window){.nops_per_cycle = INFINITY};
     for (size_t member = 0; member < threads; member++) {
         window->rate += runners[member].window.rate;
         window->clock_ghz += runners[member].window.clock_ghz / (double)threads;
+        window->nops_per_cycle =
+            fmin(window->nops_per_cycle, runners[member].window.nops_per_cycle);
+        window->shared_share += runners[member].window.shared_share / (double)threads;
         window->disturbed |= runners[member].window.disturbed;
     }
     free(runners);

@@ -289,6 +289,10 @@ static struct device narrow_device(struct narrowing *narrowing)
     }
     device.clock_ghz = clock_of(narrowing, &device);
     device.fma_latency_seconds = saved->fma_latency_seconds;
+    if (narrowing->kinds & 1) {
+        device.core = saved->core;
+        core_unshare(&device.core);
+    }
     return device;
 }
 

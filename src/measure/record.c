@@ -1,5 +1,6 @@
 #include "measure/record.h"
 
+#include "util/stats.h"
 #include "util/text.h"
 
 static struct rate rate_of(const struct probe *probe, double weight)
@@ -109,9 +110,7 @@ static void record_noise(const struct survey *survey, struct machine *machine)
         VEC_EACH (window, probe->windows)
             disturbed += window->disturbed;
         windows += probe->windows.count;
-        bool unsettled = !probe_is_confirmed(probe) ||
-                         rate_of(probe, 1).spread > (probe->trial.compute ? 0.1 : 0.2);
-        if (unsettled && probe_is_main_roof(survey, probe))
+        if (!probe_is_confirmed(survey, probe) && probe_is_main_roof(survey, probe))
             VEC_PUSH(unsteady, label(probe));
     }
     if (disturbed * 5 > windows)
@@ -126,6 +125,29 @@ static void record_noise(const struct survey *survey, struct machine *machine)
                      text_join(&unsteady, ", "));
     machine->noisy = unsteady.count || disturbed * 5 > windows;
     VEC_FREE(unsteady);
+}
+
+static void record_core(const struct survey *survey, struct core *core)
+{
+    number_list clocks = {0}, nops = {0};
+    double shared = 0;
+    VEC_EACH (probe, survey->probes) {
+        if (probe->team != survey->plan->teams.items)
+            continue;
+        VEC_EACH (window, probe->windows) {
+            bool is_shared = window_is_shared(survey, probe, window);
+            shared += is_shared ? 1 : window->shared_share;
+            VEC_PUSH(clocks, window->clock_ghz);
+            if (!is_shared)
+                VEC_PUSH(nops, window->nops_per_cycle);
+        }
+    }
+    core->clock_ghz = stats_median(clocks.items, clocks.count);
+    core->nops_per_cycle = stats_median(nops.items, nops.count);
+    core->shared_share = shared / (double)clocks.count;
+    VEC_FREE(clocks);
+    VEC_FREE(nops);
+    core_survey_record(&survey->core, core);
 }
 
 void record_survey(const struct survey *survey, struct machine *machine, struct device *device)
@@ -143,5 +165,6 @@ void record_survey(const struct survey *survey, struct machine *machine, struct 
     VEC_EACH (team, survey->plan->teams)
         record_ideals(survey, team, device);
     record_caches(survey, machine, device);
+    record_core(survey, &device->core);
     record_noise(survey, machine);
 }

@@ -150,13 +150,60 @@ bool probe_is_main_roof(const struct survey *survey, const struct probe *probe)
     return leads(survey, probe, 0, false) && (!loop || loop->precision <= PRECISION_FP32);
 }
 
-bool probe_is_confirmed(const struct probe *probe)
+/* Another kind of core has another width, and only the first kind's is known. */
+static bool is_of_first_kind(const struct survey *survey, const struct team *team)
+{
+    VEC_EACH (cpu, team->cpus)
+        if (survey->topology->cpus.items[*cpu].kind)
+            return false;
+    return true;
+}
+
+bool window_is_shared(const struct survey *survey, const struct probe *probe,
+                      const struct window *window)
+{
+    return is_of_first_kind(survey, probe->team) &&
+           window->nops_per_cycle < SHARED_BELOW * survey->alone_nops;
+}
+
+/* Within a core, windows are compared by the cycle, since the clock moves. */
+static double like_rate(const struct probe *probe, const struct window *window)
+{
+    return probe->trial.in_core ? window->rate / window->clock_ghz : window->rate;
+}
+
+bool probe_is_confirmed(const struct survey *survey, const struct probe *probe)
 {
     const struct window *best = probe_best(probe);
     double tolerance = probe->trial.compute ? 0.03 : 0.1;
+    if (probe->trial.in_core && probe->team->scope.threads == 1 &&
+        window_is_shared(survey, probe, best))
+        return false;
     VEC_EACH (window, probe->windows)
-        if (window != best && !window->disturbed && window->rate >= (1 - tolerance) * best->rate)
+        if (window != best && !window->disturbed &&
+            like_rate(probe, window) >= (1 - tolerance) * like_rate(probe, best))
             return true;
+    return false;
+}
+
+/* Whether the same instructions ran faster in the other precision, or the same loop did on fewer
+ * cores. The first holds for all but dividing. */
+static bool lags_twin(const struct survey *survey, const struct probe *probe)
+{
+    const struct compute_loop *own = probe->trial.compute;
+    double rate = probe_best(probe)->rate;
+    VEC_EACH (twin, survey->probes) {
+        const struct compute_loop *other = twin->trial.compute;
+        if (own == other && probe->trial.memory == twin->trial.memory &&
+            probe->level == twin->level && twin->team->scope.threads < probe->team->scope.threads &&
+            rate < probe_best(twin)->rate)
+            return true;
+        if (own && other && twin->team == probe->team && own->role == ROLE_CEILING &&
+            other->role == ROLE_CEILING && own->op == other->op && own->op <= OP_MUL &&
+            text_equal(own->isa, other->isa) && own->precision <= PRECISION_FP32 &&
+            other->precision <= PRECISION_FP32 && rate < 0.98 * probe_best(twin)->rate)
+            return true;
+    }
     return false;
 }
 
@@ -186,13 +233,19 @@ static double satisfaction(const struct survey *survey, const struct probe *prob
 {
     double windows = (double)probe->windows.count;
     const struct compute_loop *loop = probe->trial.compute;
+    if (lags_twin(survey, probe))
+        return windows / (3 * MAIN_WINDOWS);
     if (probe_is_main_roof(survey, probe))
-        return windows / (probe_is_confirmed(probe) ? MAIN_WINDOWS : 2 * MAIN_WINDOWS);
+        return windows / (probe_is_confirmed(survey, probe) ? MAIN_WINDOWS : 2 * MAIN_WINDOWS);
     bool common =
         !loop || (loop->role == ROLE_CEILING && loop->op != OP_DIV && loop->op != OP_SQRT);
     if (common && (leads(survey, probe, 0.05, true) || lags_wider_loop(survey, probe)))
         return windows / (RETRY_WINDOWS + 2);
-    return probe_is_confirmed(probe) ? 1 : windows / RETRY_WINDOWS;
+    if (probe->trial.in_core && window_is_shared(survey, probe, probe_best(probe)))
+        return windows / MAIN_WINDOWS;
+    /* Its typical rate matters too. */
+    bool beyond_core = probe->trial.memory && !probe->trial.in_core;
+    return probe_is_confirmed(survey, probe) && !beyond_core ? 1 : windows / RETRY_WINDOWS;
 }
 
 static bool time_window(struct survey *survey, struct probe *probe, struct error *error)
@@ -206,7 +259,10 @@ static bool time_window(struct survey *survey, struct probe *probe, struct error
     if (!harness_time(survey->harness, probe->team, trial, &window, error))
         return false;
     VEC_PUSH(probe->windows, window);
-    return true;
+    if (is_of_first_kind(survey, probe->team) && probe->trial.in_core && !window.disturbed &&
+        window.shared_share < 0.75)
+        survey->alone_nops = fmax(survey->alone_nops, window.nops_per_cycle);
+    return core_survey_go_on(&survey->core, error);
 }
 
 static bool take_first_looks(struct survey *survey, size_t first, struct error *error)
@@ -222,8 +278,8 @@ static void add_probe(struct survey *survey, const struct team *team,
                       const struct compute_loop *compute, const struct memory_loop *memory,
                       int level)
 {
-    struct trial trial = {compute, memory, .fits_cache = memory && level != LEVEL_DRAM,
-                          .seconds = WINDOW_SECONDS};
+    struct trial trial = {compute, memory, .in_core = compute || level <= LEVEL_L2,
+                          .fits_cache = memory && level != LEVEL_DRAM, .seconds = WINDOW_SECONDS};
     if (memory && !(trial.thread_bytes = thread_bytes(survey, team, level)))
         return;
     VEC_EACH (probe, survey->probes)
@@ -245,9 +301,14 @@ static bool suits_level(const struct memory_loop *loop, int level, int widest)
            (pattern != &pattern_load2 || level != LEVEL_L1);
 }
 
-/* An ideal loop of a quarter of the widest one's work an iteration cannot win. */
+/* An ideal loop of a quarter of the widest one's work an iteration cannot win. Of two loops for one
+ * ceiling, the later is for CPUs that lack the first one's instruction. */
 static bool is_outclassed(const struct microbenchmarks *loops, const struct compute_loop *loop)
 {
+    for (const struct compute_loop *const *other = loops->compute.items; *other != loop; other++)
+        if (loop->role == ROLE_CEILING && (*other)->precision == loop->precision &&
+            (*other)->op == loop->op && text_equal((*other)->isa, loop->isa))
+            return true;
     VEC_EACH (other, loops->compute)
         if (loop->role == ROLE_IDEAL && (*other)->role == ROLE_IDEAL &&
             (*other)->precision == loop->precision && (*other)->flops >= 3 * loop->flops)
@@ -306,6 +367,12 @@ bool survey_run(struct survey *survey, struct device *device, double deadline, s
     for (size_t kind = 0; kind < survey->topology->kinds.count; kind++)
         if (!sweep_kind(survey, (int)kind, device, error))
             return false;
+    int64_t usable_bytes[CACHE_LEVELS];
+    for (int level = 0; level < CACHE_LEVELS; level++)
+        usable_bytes[level] = survey->kinds.items[0].levels[level].usable_bytes;
+    if (!core_survey_open(&survey->core, survey->harness, survey->plan, usable_bytes,
+                          widest_access(survey->loops), error))
+        return false;
     VEC_EACH (team, survey->plan->teams)
         if (team->surveyed)
             add_every_loop(survey, team);
@@ -320,7 +387,7 @@ bool survey_run(struct survey *survey, struct device *device, double deadline, s
 
 double survey_budget_seconds(const struct plan *plan)
 {
-    double seconds = 2.3;
+    double seconds = 6.4;
     VEC_EACH (team, plan->teams)
         seconds += team->surveyed ? 5.6 : 1.6;
     return seconds;
@@ -332,4 +399,5 @@ void survey_free(struct survey *survey)
         VEC_FREE(probe->windows);
     VEC_FREE(survey->probes);
     VEC_FREE(survey->kinds);
+    core_survey_close(&survey->core);
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "measure/harness.h"
+#include "measure/core/core_survey.h"
 #include "measure/plateau.h"
 
 struct probe {
@@ -26,6 +26,8 @@ struct survey {
     struct harness *harness;
     VEC(struct kind_levels) kinds;
     VEC(struct probe) probes;
+    struct core_survey core;
+    double alone_nops; /* a cycle, that the witness sees on a core that is not shared */
 };
 
 /* Sweeps the caches into `device`, then times the loops. Retries stop at `deadline`. */
@@ -40,5 +42,8 @@ double probe_weight(const struct probe *probe);
 const struct window *probe_best(const struct probe *probe);
 /* Whether no other loop of its team beats it for its precision or its memory level. */
 bool probe_is_main_roof(const struct survey *survey, const struct probe *probe);
-/* Whether a second window came close to the best. */
-bool probe_is_confirmed(const struct probe *probe);
+/* Whether the witness saw another thread on one of its cores throughout. */
+bool window_is_shared(const struct survey *survey, const struct probe *probe,
+                      const struct window *window);
+/* Whether a second window came close to the best, which had its cores to itself. */
+bool probe_is_confirmed(const struct survey *survey, const struct probe *probe);

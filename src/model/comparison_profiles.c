@@ -67,7 +67,7 @@ static struct reading reading_of(const struct side *side, const struct kernel *k
 
 static struct reading rate_of(const struct kernel *kernel)
 {
-    double rate = fmax(kernel->derived.gflops, kernel->derived.int8_gops);
+    double rate = kernel_giga_operations(kernel);
     rate = rate > 0 ? rate : kernel->derived.gbytes_per_s[LEVEL_DRAM];
     return (struct reading){true, rate, rate, rate, kernel};
 }

@@ -24,7 +24,8 @@ struct device device_blank(const char *id)
                            .memory_bytes = ABSENT,
                            .clock_ghz = NAN,
                            .fma_latency_seconds = NAN,
-                           .launch_seconds = NAN};
+                           .launch_seconds = NAN,
+                           .core = core_blank()};
 }
 
 static struct rate bare_rate(double best)
@@ -102,6 +103,7 @@ struct machine machine_copy(const struct machine *machine)
             VEC_UNSHARE((*set)->memory);
         }
         VEC_UNSHARE(device->caches);
+        core_unshare(&device->core);
         VEC_UNSHARE(device->sweep);
         VEC_UNSHARE(device->sustained);
     }
@@ -120,6 +122,7 @@ void device_free(struct device *device)
     ceilings_free(&device->measured);
     ceilings_free(&device->ideal);
     ceilings_free(&device->datasheet);
+    core_free(&device->core);
     VEC_FREE(device->sweep);
     VEC_FREE(device->sustained);
 }

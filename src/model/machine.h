@@ -1,7 +1,7 @@
 /* A machine: what it is, and the ceilings of each of its devices. */
 #pragma once
 
-#include "model/terms.h"
+#include "model/core.h"
 #include "model/warnings.h"
 
 /* Which cores a ceiling was measured on. */
@@ -76,6 +76,7 @@ struct device {
     double fma_latency_seconds; /* from one FMA to the next that needs its result */
     double launch_seconds;      /* from enqueueing an empty kernel to seeing it finished */
     VEC(struct cache) caches;
+    struct core core; /* of the fastest kind */
     struct ceilings measured, ideal;
     const char *datasheet_name;
     struct ceilings datasheet; /* the maker's figures beside measured ones, never for verdicts */

@@ -51,7 +51,7 @@ struct kernel kernel_blank(void)
         .loop = {.iterations = ABSENT},
         .entries = ABSENT,
         .imbalance = NAN,
-        .work = {.flops = ABSENT, .int8_ops = ABSENT, .instructions = ABSENT},
+        .work = {.flops = ABSENT, .int8_ops = ABSENT, .int16_ops = ABSENT, .instructions = ABSENT},
         .seconds = NAN,
         .cpu_seconds = NAN,
         .threads = NAN,
@@ -191,8 +191,10 @@ void work_add_operations(struct work *work, struct mix_entry operations)
 {
     if (!operations.flops)
         return;
-    bool integer = operations.precision == PRECISION_INT8;
-    work_add_count(integer ? &work->int8_ops : &work->flops, operations.flops);
+    work_add_count(operations.precision == PRECISION_INT8    ? &work->int8_ops
+                   : operations.precision == PRECISION_INT16 ? &work->int16_ops
+                                                             : &work->flops,
+                   operations.flops);
     merge_mix(work, operations);
 }
 
@@ -216,6 +218,7 @@ void work_add(struct work *sum, const struct work *part)
 {
     work_add_count(&sum->flops, part->flops);
     work_add_count(&sum->int8_ops, part->int8_ops);
+    work_add_count(&sum->int16_ops, part->int16_ops);
     work_add_count(&sum->instructions, part->instructions);
     for (int level = 0; level < LEVEL_COUNT; level++) {
         work_add_count(&sum->bytes[level], part->bytes[level]);
@@ -244,5 +247,19 @@ int work_main_precision(const struct work *work)
 
 int64_t work_operations(const struct work *work)
 {
-    return MAX(work->flops, work->int8_ops);
+    return MAX(work->flops, MAX(work->int8_ops, work->int16_ops));
+}
+
+const char *work_integer_name(const struct work *work)
+{
+    return work_operations(work) == work->flops
+               ? NULL
+               : precision_names[work_operations(work) == work->int8_ops ? PRECISION_INT8
+                                                                         : PRECISION_INT16];
+}
+
+double kernel_giga_operations(const struct kernel *kernel)
+{
+    const struct derived *derived = &kernel->derived;
+    return fmax(derived->gflops, fmax(derived->int8_gops, derived->int16_gops));
 }

@@ -12,7 +12,7 @@
 enum bound { BOUND_COMPUTE = LEVEL_COUNT, BOUND_NONE };
 extern const char *const bound_names[];
 
-/* The operations of one kind. For int8 they are integer operations, and not part of `flops`. */
+/* The operations of one kind. Integer operations are not part of `flops`. */
 struct mix_entry {
     int precision;
     const char *isa; /* the register width, named as in compute ceilings */
@@ -26,7 +26,7 @@ struct access_entry {
 };
 
 struct work {
-    int64_t flops, int8_ops, instructions;
+    int64_t flops, int8_ops, int16_ops, instructions;
     int64_t bytes[LEVEL_COUNT], bytes_read[LEVEL_COUNT], bytes_written[LEVEL_COUNT];
     VEC(struct mix_entry) mix;
     VEC(struct access_entry) accesses;
@@ -62,7 +62,7 @@ extern const struct rough_verdict verdict_none;
 struct derived {
     double time_share, time_error;
     double sampling_error; /* the part of it that is left without queueing and overhead */
-    double gflops, int8_gops;
+    double gflops, int8_gops, int16_gops;
     double intensity[LEVEL_COUNT], gbytes_per_s[LEVEL_COUNT];
     bool few_samples;
     int bound;
@@ -253,3 +253,7 @@ void work_add(struct work *sum, const struct work *part);
 int work_main_precision(const struct work *work);
 /* FLOPs, or integer operations where those dominate: what a chart or a table shows. */
 int64_t work_operations(const struct work *work);
+/* "int8" or "int16" where those dominate, else NULL. */
+const char *work_integer_name(const struct work *work);
+/* The rate of work_operations. */
+double kernel_giga_operations(const struct kernel *kernel);

@@ -22,6 +22,7 @@ enum precision {
     PRECISION_FP8,
     PRECISION_INT8,
     PRECISION_FP80,
+    PRECISION_INT16,
     PRECISION_COUNT,
 };
 
@@ -39,6 +40,11 @@ enum level {
 };
 
 #define CACHE_LEVELS LEVEL_DRAM
+
+static inline bool precision_is_integer(int precision)
+{
+    return precision == PRECISION_INT8 || precision == PRECISION_INT16;
+}
 
 extern const char *const precision_names[];
 extern const char *const operation_names[];

@@ -7,7 +7,8 @@
 
 #define MAX_NAMED_ABOVE_ROOF 10
 
-/* Instructions in one group queue for the same pipes; the groups overlap. */
+/* Instructions in one group queue for the same pipes; the groups overlap, unless the machine file
+ * says that adds and multiplies share theirs. */
 enum pipe { PIPE_MULTIPLY, PIPE_ADD, PIPE_DIVIDE, PIPE_TILE, PIPE_COUNT };
 
 static const enum pipe pipe_of[OP_COUNT] = {
@@ -44,6 +45,9 @@ static double seconds_at_peak(const struct work *work, const compute_ceilings *c
         double gflops = roofs_compute(ceilings, entry->precision, NULL, ABSENT, cores).gflops;
         if (isnan(gflops))
             gflops = roofs_compute(fallback, entry->precision, NULL, ABSENT, cores).gflops;
+        /* Without a ceiling of their own, 16-bit products are at best as fast as 8-bit ones. */
+        if (isnan(gflops) && entry->precision == PRECISION_INT16)
+            gflops = roofs_compute(fallback, PRECISION_INT8, NULL, ABSENT, cores).gflops;
         if (!isnan(gflops) || entry->flops > work_operations(work) / 100)
             seconds += seconds_at(entry->flops, gflops);
     }
@@ -58,6 +62,22 @@ static const char *describe(const struct mix_entry *entry)
                        entry->op == OP_FMA ? "FMA" : operation_names[entry->op]);
 }
 
+/* The share of its own pipes' time that an entry also takes of those that adds and multiplies
+ * share. */
+static double share_of_joint_pipes(const struct core *core, const struct mix_entry *entry)
+{
+    int bytes = text_equal(entry->isa, "avx512") ? 64 : text_equal(entry->isa, "avx2") ? 32 : 16;
+    if (entry->op == ABSENT || entry->op > OP_MUL || entry->precision > PRECISION_FP32)
+        return 0;
+    const struct instruction_timing *own = core_timing(core,
+                                                       entry->op == OP_ADD   ? KIND_FP_ADD
+                                                       : entry->op == OP_MUL ? KIND_FP_MULTIPLY
+                                                                             : KIND_FMA,
+                                                       bytes);
+    double joint = core_shared_pipes(core, KIND_FP_ADD, KIND_FMA, bytes);
+    return own && joint > 0 ? fmin(own->per_cycle / joint, 1) : 0;
+}
+
 double verdict_least_compute_seconds(const struct work *work, const struct device *device,
                                      int64_t cores, const char **limit)
 {
@@ -70,6 +90,7 @@ double verdict_least_compute_seconds(const struct work *work, const struct devic
         double seconds, largest;
         const struct mix_entry *leader;
     } pipes[PIPE_COUNT] = {0}, *busiest = pipes;
+    double joint = 0;
     VEC_EACH (entry, work->mix) {
         double gflops =
             roofs_compute(ceilings, entry->precision, entry->isa, entry->op, cores).gflops;
@@ -80,6 +101,7 @@ double verdict_least_compute_seconds(const struct work *work, const struct devic
             continue;
         __typeof__(busiest) pipe = &pipes[entry->op == ABSENT ? PIPE_MULTIPLY : pipe_of[entry->op]];
         pipe->seconds += seconds;
+        joint += seconds * share_of_joint_pipes(&device->core, entry);
         if (seconds > pipe->largest) {
             pipe->largest = seconds;
             pipe->leader = entry;
@@ -89,7 +111,7 @@ double verdict_least_compute_seconds(const struct work *work, const struct devic
     }
     if (busiest->leader)
         *limit = describe(busiest->leader);
-    return busiest->seconds;
+    return fmax(busiest->seconds, joint);
 }
 
 double verdict_least_level_seconds(const struct work *work, const struct device *device, int level,
@@ -141,6 +163,7 @@ static void derive_rates(const struct profile *profile, struct kernel *kernel)
         .sampling_error = sampling_error(profile, kernel),
         .gflops = finite_or_absent(known(work->flops) / seconds / GIGA),
         .int8_gops = finite_or_absent(known(work->int8_ops) / seconds / GIGA),
+        .int16_gops = finite_or_absent(known(work->int16_ops) / seconds / GIGA),
         .few_samples = kernel->samples != ABSENT && kernel->samples < SAMPLES_FOR_VERDICT,
         .trip_count = finite_or_absent(known(kernel->loop.iterations) / known(kernel->entries)),
         .bound = ABSENT,

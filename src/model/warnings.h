@@ -146,3 +146,8 @@ const char *warnings_join(const warning_list *list);
 const char *warning_code_name(enum warning_code code);
 /* WARNING_OTHER for a name that is not known. */
 enum warning_code warning_code_named(const char *name);
+
+static inline bool warning_is_of_noise(const struct warning *warning)
+{
+    return warning->code == WARNING_NOISY_CEILINGS || warning->code == WARNING_BUSY_MACHINE;
+}

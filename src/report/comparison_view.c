@@ -62,7 +62,7 @@ static const char *growth(int64_t old, int64_t new)
 
 static const char *rate_of(const struct kernel *kernel)
 {
-    return number(fmax(kernel->derived.gflops, kernel->derived.int8_gops));
+    return number(kernel_giga_operations(kernel));
 }
 
 static const char *threads_change(const struct kernel *old, const struct kernel *new)

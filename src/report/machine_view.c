@@ -24,16 +24,19 @@ static void add_rate_columns(struct table *table, const char *unit)
     table_add_column(table, "threads", true);
     table_add_column(table, "on", false);
     table_add_column(table, unit, true);
+    table_add_column(table, "typical", true);
     table_add_column(table, "per cycle", true);
     table_add_column(table, "spread", true);
 }
 
-static void add_rate_cells(struct table *table, const struct scope *scope, const struct rate *rate)
+static void add_rate_cells(struct table *table, const struct scope *scope, const struct rate *rate,
+                           bool typical)
 {
     table_add_cell(table,
                    scope->threads > 0 ? text_format("%lld", (long long)scope->threads) : NULL);
     table_add_cell(table, place_of(scope));
     table_add_cell(table, cell_number(rate->best));
+    table_add_cell(table, typical ? cell_number(rate->median) : NULL);
     table_add_cell(table, cell_number(rate->per_cycle));
     table_add_cell(table,
                    isfinite(rate->spread) ? text_format("%.1f%%", 100 * rate->spread) : NULL);
@@ -63,7 +66,7 @@ static void add_compute_rows(struct table *table, const compute_ceilings *ceilin
                                 : text_format("%s%s%s", ceiling->isa ? " " : "",
                                               ceiling->isa ? ceiling->isa : "", op);
         table_add_cell(table, text_format("%s%s", precision_names[precision], how));
-        add_rate_cells(table, &ceiling->scope, &ceiling->rate);
+        add_rate_cells(table, &ceiling->scope, &ceiling->rate, false);
     }
 }
 
@@ -104,7 +107,7 @@ static void add_memory_rows(struct table *table, const memory_ceilings *ceilings
                        everything && ceiling->access_bytes > 0
                            ? text_format("%s, %lld B", name, (long long)ceiling->access_bytes)
                            : name);
-        add_rate_cells(table, &ceiling->scope, &ceiling->rate);
+        add_rate_cells(table, &ceiling->scope, &ceiling->rate, true);
         table_add_cell(table, cell_number(ceiling->requested));
         table_add_cell(table, cell_number(everything ? ceiling->read : read));
     }
@@ -218,6 +221,7 @@ void view_machine(const struct machine *machine, bool everything, enum table_sty
         fputs(gap, out);
         print_memory(device, everything, style, out);
         print_sustained(device, style, out);
+        view_core(&device->core, everything, style, out);
         print_latencies(device, style, out);
         if (device->driver && !text_equal(device->kind, "cpu"))
             table_print_line("OpenCL's loops do not reach matrix units (tensor cores), whose peaks "

@@ -49,8 +49,8 @@ static void add_row(struct table *table, const char *name, const struct kernel *
                     bool with_counts)
 {
     const struct derived *derived = &kernel->derived;
-    bool integer = kernel->work.int8_ops > kernel->work.flops;
-    const char *gflops = rate(kernel, integer ? derived->int8_gops : derived->gflops);
+    const char *integer = work_integer_name(&kernel->work),
+               *gflops = rate(kernel, kernel_giga_operations(kernel));
     table_add_cell(table, name);
     table_add_cell(table, where(kernel));
     table_add_cell(table, cell_percent(derived->time_share));
@@ -60,7 +60,7 @@ static void add_row(struct table *table, const char *name, const struct kernel *
     table_add_cell(table, with_counts && !kernel->rates_only
                               ? cell_count((double)work_operations(&kernel->work))
                               : NULL);
-    table_add_cell(table, integer && gflops ? text_format("%s int8", gflops) : gflops);
+    table_add_cell(table, integer && gflops ? text_format("%s %s", gflops, integer) : gflops);
     table_add_cell(
         table, isfinite(derived->intensity[level]) ? text_number(derived->intensity[level]) : NULL);
     table_add_cell(table, cell_with_error(rate(kernel, derived->gbytes_per_s[level]),

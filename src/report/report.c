@@ -34,8 +34,10 @@ static void print_tables(const struct document *document, const struct report_op
                          style, out);
     VEC_EACH (warning, profile->warnings)
         table_print_line(text_format("warning: %s", warning->text), style, out);
+    /* Noise is said when the machine is measured. */
     VEC_EACH (warning, profile->machine.warnings)
-        table_print_line(text_format("warning: %s", warning->text), style, out);
+        if (!document->has_profile || options->everything || !warning_is_of_noise(warning))
+            table_print_line(text_format("warning: %s", warning->text), style, out);
 }
 
 void report_print(const struct document *documents, size_t count,

@@ -15,3 +15,5 @@ void view_device_method(const struct profile *profile, enum table_style style, F
 /* One table of all the kernels, and one of all the ceilings of machine files, with unrounded
  * figures. */
 void view_csv(const struct document *documents, size_t count, FILE *out);
+/* Nothing for a device whose core was not measured. */
+void view_core(const struct core *core, bool everything, enum table_style style, FILE *out);

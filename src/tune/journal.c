@@ -92,8 +92,11 @@ void journal_adopt_devices(struct journal *journal, struct machine *machine)
         *device = device_blank(device->id);
     }
     /* The log is written after every run, and needs only the ceilings. */
-    VEC_EACH (device, own->devices)
+    VEC_EACH (device, own->devices) {
         device->sweep.count = device->sustained.count = 0;
+        core_free(&device->core);
+        device->core = core_blank();
+    }
 }
 
 void journal_derive(struct journal *journal)

@@ -84,7 +84,8 @@ static const struct {
     {{"dpp[sd]"}, OP_DOT, 2, ABSENT, ABSENT},
     {{"dpbf16ps"}, OP_DOT, 4, PRECISION_BF16, 4},
     {{"pdpbusd", "pdpbusds"}, OP_DOT, 8, PRECISION_INT8, 4},
-    {{"pdpwssd", "pdpwssds"}, OP_DOT, 4, PRECISION_INT8, 4},
+    {{"pmaddubsw"}, OP_DOT, 4, PRECISION_INT8, 2},
+    {{"pdpwssd", "pdpwssds", "pmaddwd"}, OP_DOT, 4, PRECISION_INT16, 4},
     {{"tdpbf16ps"}, OP_TILE, 1, PRECISION_BF16, 2},
     {{"tdpb[su][su]d"}, OP_TILE, 2, PRECISION_INT8, 1},
     {{"fadd", "faddp", "fiadd", "fsub", "fsub[pr]", "fsubrp", "fisub*"},
@@ -107,7 +108,7 @@ static struct arithmetic classify(const char *name)
         struct arithmetic found = {
             true, false, rule->op, rule->precision, rule->lane_bytes, rule->lane_flops};
         found.scalar = rule->precision == PRECISION_FP80 ||
-                       (suffix[0] == 's' && rule->precision != PRECISION_INT8);
+                       (suffix[0] == 's' && !precision_is_integer(rule->precision));
         if (rule->precision == ABSENT) {
             found.precision = suffix[1] == 'd'   ? PRECISION_FP64
                               : suffix[1] == 's' ? PRECISION_FP32
@@ -174,7 +175,7 @@ static void add_arithmetic(const struct instruction *instruction, struct cost *c
                                    : register_bytes(instruction->operands[0].reg.value);
     int lanes = bytes / arithmetic->lane_bytes;
     cost->isa = arithmetic->scalar ? "scalar"
-                : bytes == 16      ? "sse"
+                : bytes <= 16      ? "sse"
                 : bytes == 32      ? "avx2"
                                    : "avx512";
     if (arithmetic->op == OP_DOT && arithmetic->precision <= PRECISION_FP32) {

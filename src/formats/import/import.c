@@ -87,7 +87,7 @@ static void sum_kernels(struct profile *profile)
         work_add(sum, &kernel->work);
     VEC_EACH (kernel, profile->kernels) {
         if (work_operations(&kernel->work) == ABSENT) {
-            sum->flops = sum->int8_ops = ABSENT;
+            sum->flops = sum->int8_ops = sum->int16_ops = ABSENT;
             sum->mix.count = 0;
         }
         if (kernel->work.instructions == ABSENT)

@@ -19,7 +19,7 @@ struct geometry {
     struct cache_level *caches;
 };
 
-struct core {
+struct occupied_core {
     pid_t tid;
     uint64_t last_batch;
 };
@@ -28,7 +28,7 @@ struct cache_model {
     struct geometry levels[CACHE_LEVELS];
     unsigned line_shift;
     bool full;
-    VEC(struct core) cores;
+    VEC(struct occupied_core) cores;
     uint64_t batches;
     bool had_gap; /* some of the run was not traced */
     unsigned bursts;
@@ -160,11 +160,11 @@ struct traffic_account *cache_model_account(struct cache_model *model, uint32_t 
 /* A thread keeps its core until more threads come than there are cores. */
 static size_t core_for(struct cache_model *model, pid_t tid)
 {
-    struct core *chosen = model->cores.items;
+    struct occupied_core *chosen = model->cores.items;
     VEC_EACH (core, model->cores)
         if (chosen->tid != tid && (core->tid == tid || core->last_batch < chosen->last_batch))
             chosen = core;
-    *chosen = (struct core){tid, ++model->batches};
+    *chosen = (struct occupied_core){tid, ++model->batches};
     return (size_t)(chosen - model->cores.items);
 }
 

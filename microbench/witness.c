@@ -1,0 +1,52 @@
+#include "witness.h"
+
+#include "microbench.h"
+#include "util/clock.h"
+
+#define CHAIN_ITERATIONS 60
+#define NOP_ITERATIONS 100
+#define NOPS 240
+
+/* Nops of one byte lie too close together for a micro-op cache. */
+#ifdef __x86_64__
+#define NOP "nopl 1(%%rax)"
+#else
+#define NOP "nop"
+#endif
+
+static __attribute__((noinline)) void run_nops(uint64_t iterations)
+{
+    for (uint64_t i = 0; i < iterations; i++)
+        __asm__ volatile(".rept 240\n" NOP "\n.endr" :::);
+    _Static_assert(NOPS == 240, "the loop has so many");
+}
+
+/* The short run brings the code into the caches, and takes as long to time as the long one. */
+static double seconds_for(clock_chain *loop, uint64_t iterations)
+{
+    enum { FEW = 2 };
+    loop(FEW);
+    clock_seconds();
+    double start = clock_seconds();
+    loop(FEW);
+    double middle = clock_seconds();
+    loop(FEW + iterations);
+    double end = clock_seconds(), overhead = middle - start;
+    /* An interrupt in the short run must not make the long one look quick. */
+    return end - middle - (overhead < (end - middle) / 5 ? overhead : 0);
+}
+
+double witness_clock_ghz(void)
+{
+    double fastest = INFINITY;
+    for (clock_chain *const *chain = microbench_clock_chains; *chain; chain++)
+        fastest = fmin(fastest, seconds_for(*chain, CHAIN_ITERATIONS));
+    return CHAIN_ITERATIONS * CLOCK_CHAIN_CYCLES / fastest / GIGA;
+}
+
+struct witness witness_read(void)
+{
+    double ghz = witness_clock_ghz();
+    return (struct witness){ghz, NOP_ITERATIONS * NOPS / seconds_for(run_nops, NOP_ITERATIONS) /
+                                     ghz / GIGA};
+}

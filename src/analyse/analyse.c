@@ -1,10 +1,13 @@
 #include "analyse/analyse.h"
 
 #include "analyse/attribute.h"
+#include "analyse/causes.h"
 #include "analyse/caveats.h"
+#include "analyse/code_costs.h"
 #include "analyse/devices.h"
 #include "analyse/given.h"
 #include "analyse/match.h"
+#include "analyse/remainder.h"
 #include "analyse/traffic_error.h"
 #include "analyse/uncounted.h"
 #include "model/verdict.h"
@@ -21,6 +24,10 @@ static bool is_symbolised(const struct recording *recording)
         all &= site->function != 0;
     VEC_EACH (samples, recording->evidence.samples)
         all &= samples->function != 0;
+    VEC_EACH (row, recording->costs.rows)
+        all &= row->function != 0;
+    VEC_EACH (finding, recording->costs.findings)
+        all &= finding->function != 0;
     VEC_EACH (counter, recording->evidence.counters)
         all &= counter->function != 0;
     return all;
@@ -50,7 +57,12 @@ bool analyse(const struct recording *recording, enum grouping grouping, const ch
                                "--start-after and --duration."
                              : "the markers could not be set up. Profile again with --by region to "
                                "see why.");
-    attribute(recording, grouping, profile);
+    struct recording completed = *recording;
+    VEC_UNSHARE(completed.costs.rows);
+    VEC_UNSHARE(completed.costs.findings);
+    code_costs_add(recording, &completed.costs);
+    attribute(&completed, grouping, profile);
+    costs_free(&completed.costs);
     profile->view = view_of(profile, grouping);
     if (profile->partial)
         warnings_add(&profile->warnings, WARNING_PARTIAL_PROFILE, "This profile is partial: %s",
@@ -64,6 +76,8 @@ bool analyse(const struct recording *recording, enum grouping grouping, const ch
     if (recording->has_given && !profile->partial)
         given_apply(recording, grouping, profile);
     uncounted_conclude(recording, profile);
+    causes_conclude(recording, profile);
+    remainder_explain(recording, profile);
     verdict_derive(profile);
     return true;
 }

@@ -176,11 +176,13 @@ static struct hashmap add_up(const struct groups *functions, struct profile *pro
     struct hashmap working = {0};
     VEC(struct kernel_evidence) evidence = {0};
     struct traffic_error traffic_error = {0};
+    struct machine_state state = {0};
     struct remainder *remainder = &profile->remainder;
     profile->total.work = functions->recording->no_work;
     *remainder = (struct remainder){.waiting_bytes = profile->total.work.bytes[LEVEL_L1]};
     VEC_EACH (group, functions->list) {
         enum role role = role_of(functions, group);
+        machine_state_add(&state, &group->state, 1);
         if (role == ROLE_WORK) {
             hashmap_put(&working, group->function->original,
                         (uint32_t)(group - functions->list.items));
@@ -202,6 +204,7 @@ static struct hashmap add_up(const struct groups *functions, struct profile *pro
     struct match_conditions conditions = match_conditions_of(functions->recording);
     profile->total.match = match_estimate_whole(evidence.items, evidence.count, &conditions);
     traffic_error_apply(&traffic_error, &profile->total);
+    machine_state_apply(&state, &profile->total);
     VEC_FREE(evidence);
     return working;
 }

@@ -75,6 +75,25 @@ static void add_counts(struct groups *groups, classifier *classify, void *contex
     VEC_FREE(found);
 }
 
+static void add_costs(struct groups *groups, classifier *classify, void *context)
+{
+    const struct recording *recording = groups->recording;
+    group_indices found = {0};
+    VEC_EACH (row, recording->costs.rows) {
+        found.count = 0;
+        classify(groups, context, LOCATION_OF(recording, row), &found);
+        VEC_EACH (index, found)
+            causes_add_row(&groups->list.items[*index].costs, recording, row);
+    }
+    VEC_EACH (finding, recording->costs.findings) {
+        found.count = 0;
+        classify(groups, context, LOCATION_OF(recording, finding), &found);
+        VEC_EACH (index, found)
+            VEC_PUSH(groups->list.items[*index].costs.findings, finding);
+    }
+    VEC_FREE(found);
+}
+
 /* The evidence has no regions, since a sample's region is known only roughly. */
 static void match_groups(struct groups *groups, classifier *classify, void *context)
 {
@@ -123,16 +142,21 @@ void groups_fill(struct groups *groups, classifier *classify, void *context)
     add_counts(groups, classify, context, true);
     VEC_EACH (group, groups->list)
         traffic_error_fill_in(&group->traffic_error, &group->kernel.work);
+    add_costs(groups, classify, context);
     VEC_EACH (timing, recording->timings) {
+        struct state_log log;
+        state_log_open(&log, recording, timing);
         VEC_EACH (sample, timing->samples.kept) {
             found.count = 0;
             classify(groups, context, LOCATION_OF(recording, sample), &found);
             VEC_EACH (index, found) {
                 VEC_PUSH(groups->list.items[*index].samples, *sample);
+                state_log_add_sample(&log, sample, &groups->list.items[*index].state);
                 slowdown_add_sample(&groups->list.items[*index].slowdown, sample);
                 match_add_timed(&groups->list.items[*index].evidence, recording, timing, sample);
             }
         }
+        state_log_close(&log);
         add_timing(groups, timing);
     }
     VEC_FREE(found);
@@ -161,6 +185,9 @@ struct kernel groups_take_kernel(const struct groups *groups, struct group *grou
     kernel.counting_slowdown = slowdown_factor(&group->slowdown);
     if (groups->recording->timings.count > 1)
         kernel.seconds_spread = (group->slowest - group->fastest) / kernel.seconds;
+    if (kernel.samples >= SAMPLES_FOR_ROUGH_VERDICT)
+        machine_state_apply(&group->state, &kernel);
+    causes_model(groups->recording, &group->costs, &kernel);
     return kernel;
 }
 
@@ -183,8 +210,10 @@ const struct module *groups_module(const struct groups *groups, const struct gro
 
 void groups_free(struct groups *groups)
 {
-    VEC_EACH (group, groups->list)
+    VEC_EACH (group, groups->list) {
         kernel_free(&group->kernel);
+        VEC_FREE(group->costs.findings);
+    }
     VEC_FREE(groups->list);
     hashmap_free(&groups->by_key);
 }

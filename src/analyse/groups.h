@@ -1,6 +1,8 @@
 /* Sums samples and counts in groups: one for each function, loop or region. */
 #pragma once
 
+#include "analyse/causes.h"
+#include "analyse/machine_state.h"
 #include "analyse/match_estimate.h"
 #include "analyse/slowdown.h"
 #include "analyse/traffic_error.h"
@@ -13,6 +15,8 @@ struct group {
     struct slowdown slowdown;
     struct traffic_error traffic_error;
     struct kernel_evidence evidence;
+    struct cost_sums costs;
+    struct machine_state state;
     VEC(struct sample) samples; /* of the run at hand */
     double fastest, slowest;
 };

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/terms.h"
+#include "arch/dataflow.h"
 
 enum control_flow {
     FLOW_ONWARD,  /* to the next instruction, as a call does in the end */
@@ -30,6 +30,7 @@ struct instruction_set {
     /* False for bytes that are no instruction. */
     bool (*summarise)(const uint8_t *bytes, size_t available, uint64_t address,
                       struct instruction_summary *summary);
+    bool (*dataflow)(const uint8_t *bytes, size_t available, struct dataflow *flow);
 };
 
 extern const struct instruction_set x86_64_instruction_set;

@@ -101,6 +101,62 @@ static const struct field derived_fields[] = {
     {0},
 };
 
+static const struct field cause_fields[] = {
+    FIELD("L1", FIELD_NUMBER, struct explanation, causes[LEVEL_L1]),
+    FIELD("L2", FIELD_NUMBER, struct explanation, causes[LEVEL_L2]),
+    FIELD("L3", FIELD_NUMBER, struct explanation, causes[LEVEL_L3]),
+    FIELD("DRAM", FIELD_NUMBER, struct explanation, causes[LEVEL_DRAM]),
+    FIELD("compute", FIELD_NUMBER, struct explanation, causes[CAUSE_COMPUTE]),
+    FIELD("divider", FIELD_NUMBER, struct explanation, causes[CAUSE_DIVIDER]),
+    FIELD("instructions", FIELD_NUMBER, struct explanation, causes[CAUSE_INSTRUCTIONS]),
+    FIELD("dependencies", FIELD_NUMBER, struct explanation, causes[CAUSE_DEPENDENCIES]),
+    FIELD("branches", FIELD_NUMBER, struct explanation, causes[CAUSE_BRANCHES]),
+    FIELD("memory-latency", FIELD_NUMBER, struct explanation, causes[CAUSE_MEMORY_LATENCY]),
+    FIELD("shared-core", FIELD_NUMBER, struct explanation, causes[CAUSE_SHARED_CORE]),
+    FIELD("unexplained", FIELD_NUMBER, struct explanation, causes[CAUSE_UNEXPLAINED]),
+    {0},
+};
+
+static const struct field gain_fields[] = {
+    FIELD("branches", FIELD_NUMBER, struct gains, branches),
+    FIELD("memory-latency", FIELD_NUMBER, struct gains, memory_latency),
+    FIELD("caches", FIELD_NUMBER, struct gains, caches),
+    FIELD("dependencies", FIELD_NUMBER, struct gains, dependencies),
+    FIELD("ideal", FIELD_NUMBER, struct gains, ideal),
+    {0},
+};
+
+static const struct field fix_fields[] = {
+    FIELD("fix", FIELD_STRING, struct fix, name, .flags = FIELD_REQUIRED),
+    FIELD("gain", FIELD_NUMBER, struct fix, gain),
+    FIELD("program_gain", FIELD_NUMBER, struct fix, program_gain),
+    FIELD("file", FIELD_STRING, struct fix, file),
+    FIELD("line", FIELD_COUNT, struct fix, line),
+    FIELD("bytes_after", FIELD_RECORD, struct fix, bytes_after, .fields = level_counts),
+    FIELD("text", FIELD_STRING, struct fix, text),
+    {0},
+};
+
+static const struct field explanation_fields[] = {
+    FIELD("cause", FIELD_STRING, struct explanation, cause),
+    {.key = "causes", .type = FIELD_RECORD, .fields = cause_fields},
+    FIELD("why", FIELD_STRING, struct explanation, why),
+    FIELD("modelled_seconds", FIELD_NUMBER, struct explanation, modelled_seconds),
+    FIELD("modelled_from", FIELD_STRING, struct explanation, modelled_from),
+    FIELD("compiler", FIELD_STRING, struct explanation, compiler),
+    FIELD("what_if", FIELD_RECORD, struct explanation, what_if, .fields = gain_fields),
+    FIELD("ladder", FIELD_RECORD, struct explanation, ladder, .fields = gain_fields),
+    FIELD_LIST("fixes", struct explanation, fixes, fix_fields),
+    {0},
+};
+
+static const struct field row_fields[] = {
+    FIELD("cause", FIELD_STRING, struct row_explanation, cause),
+    FIELD("why", FIELD_STRING, struct row_explanation, why),
+    FIELD_LIST("fixes", struct row_explanation, fixes, fix_fields),
+    {0},
+};
+
 static const struct field match_fields[] = {
     FIELD("least_ratio", FIELD_NUMBER, struct work_match, least_ratio),
     FIELD("most_ratio", FIELD_NUMBER, struct work_match, most_ratio),
@@ -123,6 +179,9 @@ static const struct field figure_fields[] = {
     FIELD("counting_slowdown", FIELD_NUMBER, struct kernel, counting_slowdown),
     FIELD("bytes_error", FIELD_RECORD, struct kernel, bytes_error, .fields = level_numbers),
     FIELD("work_match", FIELD_RECORD, struct kernel, match, .fields = match_fields),
+    FIELD("clock_ghz", FIELD_NUMBER, struct kernel, clock_ghz),
+    FIELD("shared_share", FIELD_NUMBER, struct kernel, shared_share),
+    FIELD("", FIELD_INLINE, struct kernel, explanation, .fields = explanation_fields),
     FIELD("counts_given", FIELD_FLAG, struct kernel, counts_given),
     FIELD("rates_only", FIELD_FLAG, struct kernel, rates_only),
     FIELD("rates_withheld", FIELD_FLAG, struct kernel, rates_withheld),
@@ -153,6 +212,11 @@ static const struct field remainder_fields[] = {
     FIELD("other_seconds", FIELD_NUMBER, struct remainder, other_seconds),
     FIELD("spinning_cpu_seconds", FIELD_NUMBER, struct remainder, spinning_cpu_seconds),
     FIELD("waiting_bytes", FIELD_COUNT, struct remainder, waiting_bytes),
+    FIELD("page_faults", FIELD_COUNT, struct remainder, page_faults),
+    FIELD("system_calls", FIELD_COUNT, struct remainder, system_calls),
+    FIELD("preemptions", FIELD_COUNT, struct remainder, preemptions),
+    FIELD("system", FIELD_RECORD, struct remainder, system, .fields = row_fields),
+    FIELD("waiting", FIELD_RECORD, struct remainder, waiting, .fields = row_fields),
     {0},
 };
 

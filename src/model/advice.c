@@ -173,9 +173,30 @@ static const char *far_from_roofs(const struct kernel *kernel, const struct trai
            "chain of dependent operations.";
 }
 
+const char *advice_on_fix(const struct fix *fix)
+{
+    const char *whole = fix->program_gain >= WORTHWHILE_GAIN
+                            ? text_format(", %.1fx for the program", fix->program_gain)
+                            : "";
+    return text_format("%s%s(%s: about %.1fx%s)", fix->text ? fix->text : "", fix->text ? " " : "",
+                       fix->name, fix->gain, whole);
+}
+
+static const char *from_explanation(const struct profile *profile, const struct kernel *kernel,
+                                    int64_t cores)
+{
+    const struct explanation *explanation = &kernel->explanation;
+    const char *text = explanation->why, *waiting = on_threads(profile, kernel, cores);
+    if (explanation->fixes.count)
+        text = text_format("%s %s", text, advice_on_fix(explanation->fixes.items));
+    return waiting ? text_format("%s %s", text, waiting) : text;
+}
+
 const char *advice_for(const struct profile *profile, const struct kernel *kernel, int64_t cores)
 {
     int bound = kernel->derived.bound;
+    if (kernel->explanation.why)
+        return from_explanation(profile, kernel, cores);
     if (bound == ABSENT)
         return NULL;
     const struct device *device = profile_device_of(profile, kernel);
@@ -197,6 +218,10 @@ const char *advice_for(const struct profile *profile, const struct kernel *kerne
 
 double advice_seconds_to_win(const struct kernel *kernel)
 {
+    const struct explanation *explanation = &kernel->explanation;
+    if (explanation->cause) /* those without a fix come after, by their time */
+        return kernel->seconds *
+               (explanation->fixes.count ? 1 - 1 / explanation->fixes.items[0].gain : 0.01);
     return fmax(kernel->seconds * (1 - 1 / verdict_shown(kernel).gain), 0) +
            fmax(kernel->on_device.transfers.seconds, 0);
 }

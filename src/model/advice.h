@@ -8,3 +8,5 @@ const char *advice_for(const struct profile *profile, const struct kernel *kerne
 /* The seconds that its gain, and doing without its transfers, would save; 0 if that is not known.
  */
 double advice_seconds_to_win(const struct kernel *kernel);
+/* Its text and its gains. */
+const char *advice_on_fix(const struct fix *fix);

@@ -22,6 +22,7 @@ struct reading {
     bool present;
     double value, low, high; /* of the metric, or a ceiling's rate; and the range of its error */
     const struct kernel *kernel;
+    const char *cause; /* of a row that is no kernel */
 };
 
 struct change {
@@ -42,6 +43,8 @@ struct comparison {
     bool of_machines, against_datasheet;
     struct change total; /* of profiles */
     VEC(struct change) changes;
+    struct change system,
+        waiting; /* by time; they have no name where that is not known, and no gate */
     size_t regressions;
     warning_list warnings;
 };

@@ -7,6 +7,10 @@
 
 #define NOTABLE_SHARE 0.01
 #define NOTABLE_OVERHEAD_SHARE 0.03
+#define SHARED_SLOWDOWN 1.0
+#define SHARED_VARIATION 0.3
+#define NOTABLE_QUEUED_SHARE 0.01
+#define COLD_CACHES 0.2
 #define UNSEEN_SAMPLES 3 /* a kernel with no sample may well have taken the time of so many */
 
 struct side {
@@ -72,6 +76,29 @@ static struct reading rate_of(const struct kernel *kernel)
     return (struct reading){true, rate, rate, rate, kernel};
 }
 
+/*
+ * How many times longer the machine's state may have made the new time than the old. A shared core
+ * takes up to twice as long, and its other thread is not always as busy. A run that was preempted
+ * waited, and then found its caches cold.
+ */
+static double disturbance(const struct side sides[2], const struct kernel *old,
+                          const struct kernel *new, bool total)
+{
+    const struct profile *profile = sides[1].profile;
+    double before =
+               isnan(old->shared_share) ? sides[0].profile->total.shared_share : old->shared_share,
+           after = isnan(new->shared_share) ? profile->total.shared_share : new->shared_share,
+           queued = fmax(profile->method.queued_seconds / profile->total.cpu_seconds, 0),
+           clock = fmax(old->clock_ghz / new->clock_ghz, 1);
+    before = fmin(fmax(before, 0), 1);
+    after = fmin(fmax(after, 0), 1);
+    double sharing = fmax(
+        (1 + after * SHARED_SLOWDOWN) / (1 + before * (SHARED_SLOWDOWN - SHARED_VARIATION)), 1);
+    queued = queued > NOTABLE_QUEUED_SHARE && isfinite(queued) ? queued : 0;
+    return sharing * (isfinite(clock) ? clock : 1) *
+           (1 + (total || new->kind == KERNEL_REGION ? queued : fmin(queued, 1) * COLD_CACHES));
+}
+
 static struct change change_of(struct comparison *comparison, const struct side sides[2],
                                const struct kernel *old, const struct kernel *new, bool total)
 {
@@ -86,6 +113,8 @@ static struct change change_of(struct comparison *comparison, const struct side 
         change.old = rate_of(old);
         change.new = rate_of(new);
     }
+    if (options->metric == METRIC_TIME && old && new && !change.by_rate && !kernel_is_opencl(new))
+        change.new.low /= disturbance(sides, old, new, total);
     change.gated = total || change.by_rate || change.share > GATED_SHARE;
     change.notable =
         change.share >= NOTABLE_SHARE || (old && old->rates_only) || (new &&new->rates_only);
@@ -283,6 +312,22 @@ static void add_warnings(const struct side sides[2], struct comparison *comparis
                          sides[i].name);
 }
 
+static struct change change_of_row(const char *name, const struct side sides[2], double old,
+                                   double new, const char *old_cause, const char *new_cause)
+{
+    double share = fmax(old / sides[0].whole, new / sides[1].whole);
+    if (isnan(old) || isnan(new))
+        return (struct change){0};
+    return (struct change){name,
+                           NULL,
+                           {true, old, old, old, NULL, old_cause},
+                           {true, new, new, new, NULL, new_cause},
+                           new > 0 ? old / new : NAN,
+                           NAN,
+                           share,
+                           .notable = share >= NOTABLE_SHARE};
+}
+
 bool comparison_of_profiles(const struct profile *old, const struct profile *new,
                             struct comparison *comparison, struct error *error)
 {
@@ -307,6 +352,15 @@ bool comparison_of_profiles(const struct profile *old, const struct profile *new
                          "symbols, and with the same --by?",
                          sides[0].name, sides[1].name);
     comparison->total = change_of(comparison, sides, &old->total, &new->total, true);
+    const struct remainder *before = &old->remainder, *after = &new->remainder;
+    if (options->metric == METRIC_TIME) {
+        comparison->system =
+            change_of_row("(system)", sides, before->system_seconds, after->system_seconds,
+                          before->system.cause, after->system.cause);
+        comparison->waiting =
+            change_of_row("(waiting)", sides, before->waiting_seconds, after->waiting_seconds,
+                          before->waiting.cause, after->waiting.cause);
+    }
     bool any = !isnan(comparison->total.ratio);
     /* A gate that holds nothing would pass whatever happened. */
     VEC_EACH (change, comparison->changes)

@@ -57,6 +57,9 @@ struct kernel kernel_blank(void)
         .threads = NAN,
         .seconds_spread = NAN,
         .counting_slowdown = NAN,
+        .clock_ghz = NAN,
+        .shared_share = NAN,
+        .explanation = explanation_blank(),
         .match = {NAN, NAN, ABSENT},
         .derived.rough = verdict_none,
     };
@@ -86,7 +89,7 @@ struct profile profile_blank(void)
                    .duration = NAN},
         .machine = machine_blank(),
         .total = kernel_blank(),
-        .remainder = {NAN, NAN, NAN, NAN, ABSENT},
+        .remainder = {NAN, NAN, NAN, NAN, ABSENT, ABSENT, ABSENT, ABSENT},
         .offload = {no_transfers, ABSENT, NAN},
     };
 }
@@ -144,6 +147,7 @@ void kernel_free(struct kernel *kernel)
 {
     VEC_FREE(kernel->work.mix);
     VEC_FREE(kernel->work.accesses);
+    VEC_FREE(kernel->explanation.fixes);
 }
 
 void profile_free(struct profile *profile)
@@ -152,6 +156,8 @@ void profile_free(struct profile *profile)
         kernel_free(kernel);
     kernel_free(&profile->total);
     VEC_FREE(profile->kernels);
+    VEC_FREE(profile->remainder.system.fixes);
+    VEC_FREE(profile->remainder.waiting.fixes);
     VEC_FREE(profile->command);
     VEC_FREE(profile->warnings);
     machine_free(&profile->machine);

@@ -1,6 +1,7 @@
 /* A profile: a program's kernels, with the machine that ran them. */
 #pragma once
 
+#include "model/explanation.h"
 #include "model/machine.h"
 
 /* With fewer time samples than the first, a kernel's verdict is rough. With fewer than the second,
@@ -133,6 +134,9 @@ struct kernel {
     double seconds_spread;    /* over repeated runs: (slowest - fastest) / mean */
     double counting_slowdown; /* of a single run: its time may be this multiple of the native one */
     int64_t samples;
+    double clock_ghz,
+        shared_share; /* by the witness: the latter of its time, with another thread on its core */
+    struct explanation explanation;
     struct work_match match;
     bool counts_given;   /* by the user */
     bool rates_withheld; /* its time and its counts come from runs that differ */
@@ -145,6 +149,8 @@ struct remainder {
     double system_seconds, waiting_seconds, other_seconds;
     double spinning_cpu_seconds; /* summed over threads, also while others worked */
     int64_t waiting_bytes;       /* L1 traffic of spinning threads, left out of the total */
+    int64_t page_faults, system_calls, preemptions;
+    struct row_explanation system, waiting;
 };
 
 /* How a figure was got. */

@@ -150,3 +150,43 @@ int64_t roofs_cores_used(const struct profile *profile, const struct kernel *ker
     int64_t cores = threads > 1 ? (int64_t)ceil(fmin(threads, 1e6) - 0.05) : 1;
     return machine->topology.cores > 0 ? MIN(cores, machine->topology.cores) : cores;
 }
+
+static double unlikeness(const struct memory_ceiling *ceiling, struct stream_mix mix)
+{
+    static const char *const by_streams[][5] = {
+        {"load", "store*", "update"}, {"load2", "copy*", "axpy"}, {"triad*"}, {"load4"}};
+    const char *pattern = ceiling->pattern ? ceiling->pattern : "load";
+    double streams = 1,
+           written_share = ceiling->written > 0 ? ceiling->written / ceiling->rate.best : 0;
+    for (size_t i = 0; i < COUNT_OF(by_streams); i++)
+        streams = text_matches_any(pattern, by_streams[i]) ? (double)i + 1 : streams;
+
+    bool updates = text_equal(pattern, "update") || text_equal(pattern, "axpy");
+    return 4 * fabs(written_share - mix.written_share) +
+           0.4 * fabs(log2(streams / fmin(fmax(mix.streams, 1), 4))) +
+           10 * (text_ends_with(pattern, "_nt") != mix.non_temporal) +
+           (updates != mix.updates) * 0.3;
+}
+
+double roofs_typical(const struct device *device, int level, int64_t cores, struct stream_mix mix)
+{
+    bool scales = roofs_level_is_private(device, level);
+    const struct memory_ceiling *nearest = NULL;
+    VEC_EACH (ceiling, device->measured.memory) {
+        if (ceiling->level != level)
+            continue;
+        int64_t threads = threads_of(&ceiling->scope),
+                basis = nearest ? threads_of(&nearest->scope) : 0;
+        if (!nearest || (scales ? nearer_from_below : nearer_from_above)(threads, basis, cores) ||
+            (threads == basis && unlikeness(ceiling, mix) < unlikeness(nearest, mix)))
+            nearest = ceiling;
+    }
+    if (!nearest)
+        return NAN;
+    double rate = nearest->rate.median > 0 ? nearest->rate.median : nearest->rate.best,
+           share = (double)cores / (double)threads_of(&nearest->scope);
+    if (scales)
+        return rate * share;
+    return cores > 1 && share < 1 ? fmin(rate, (double)cores * roofs_typical(device, level, 1, mix))
+                                  : rate;
+}

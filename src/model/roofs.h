@@ -32,3 +32,13 @@ double roofs_registers(const struct device *device, int64_t cores);
 int64_t roofs_most_threads(const struct device *device);
 /* The physical cores that a kernel occupies on each node; 1 for the whole of an offload device. */
 int64_t roofs_cores_used(const struct profile *profile, const struct kernel *kernel);
+
+/* How a loop streams through a level. */
+struct stream_mix {
+    double written_share; /* of its traffic */
+    double streams;
+    bool non_temporal;
+    bool updates; /* it loads the lines that it stores to */
+};
+/* The typical rate of the measured pattern that is most like it. */
+double roofs_typical(const struct device *device, int level, int64_t cores, struct stream_mix mix);

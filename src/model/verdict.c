@@ -54,6 +54,11 @@ static double seconds_at_peak(const struct work *work, const compute_ceilings *c
     return seconds;
 }
 
+double verdict_ideal_seconds(const struct work *work, const struct device *device, int64_t cores)
+{
+    return seconds_at_peak(work, &device->ideal.compute, &device->measured.compute, cores);
+}
+
 static const char *describe(const struct mix_entry *entry)
 {
     if (entry->op == ABSENT || !entry->isa)
@@ -357,9 +362,7 @@ static void derive(struct profile *profile, struct kernel *kernel, bool gets_ver
     double nodes = (double)MAX(profile->nodes, 1);
     if (work_operations(&kernel->work) > 0)
         kernel->derived.ideal_seconds =
-            finite_or_absent(seconds_at_peak(&kernel->work, &device->ideal.compute,
-                                             &device->measured.compute, cores) /
-                             nodes);
+            finite_or_absent(verdict_ideal_seconds(&kernel->work, device, cores) / nodes);
     if (!gets_verdict || profile->unverified || profile->caches_of || kernel->rates_withheld)
         return;
     if (kernel->derived.few_samples) {

@@ -25,3 +25,5 @@ struct derived verdict_shown(const struct kernel *kernel);
 
 /* Fills `derived` of every kernel and of the total, and warns of points above their roofs. */
 void verdict_derive(struct profile *profile);
+/* Its operations' time at the ideal ceilings. */
+double verdict_ideal_seconds(const struct work *work, const struct device *device, int64_t cores);

@@ -289,7 +289,7 @@ static bool run_once(struct job *job, bool timed, bool counted)
     if (timed && result != RUN_FAILED && (ok || job->runs == 1))
         VEC_PUSH(recording->timings, job->run.timing);
     else
-        samples_free(&job->run.timing.samples);
+        timing_free(&job->run.timing);
     if (ok && job->input && counted && job->profiler->choice.backend == &papi_collector &&
         text_equal(job->options->backend, "auto") && opencl_launches(recording, false)) {
         error_set(job->error, STATUS_FAILED, "they do not see OpenCL kernels.");

@@ -43,6 +43,7 @@ struct function {
     int64_t address;    /* the file's own, before relocation; ABSENT if it is in no ELF file */
     struct source_position declaration;
     /* Only hot functions have these. The lines are in order. */
+    const char *producer; /* the compiler and its flags, as the debug information has them */
     byte_list bytes;
     VEC(struct source_line) lines;
 };

@@ -67,6 +67,11 @@ static void add_outcome(struct outcome *sum, const struct outcome *part)
     sum->user_seconds += part->user_seconds;
     sum->system_seconds += part->system_seconds;
     sum->threads += part->threads;
+    sum->page_faults += part->page_faults;
+    sum->disk_page_faults += part->disk_page_faults;
+    sum->waits += part->waits;
+    sum->preemptions += part->preemptions;
+    sum->peak_bytes += part->peak_bytes;
 }
 
 static void add_timing(struct timing *sum, const struct timing *part,
@@ -83,6 +88,10 @@ static void add_timing(struct timing *sum, const struct timing *part,
     sum->samples.overhead_seconds += part->samples.overhead_seconds;
     sum->burst_seconds = fmax(sum->burst_seconds, part->burst_seconds);
     add_outcome(&sum->outcome, &part->outcome);
+    VEC_EACH (reading, part->witness) {
+        VEC_PUSH(sum->witness, *reading);
+        VEC_LAST(sum->witness).cpu += numbering->node * NODE_STRIDE;
+    }
     VEC_EACH (original, part->samples.kept) {
         struct sample sample = *original;
         renumber(numbering, &sample.place, &sample.region);
@@ -112,6 +121,20 @@ static void add_evidence(struct evidence *sum, const struct evidence *part,
     }
 }
 
+static void add_costs(struct recording *sum, const struct recording *part,
+                      const struct numbering *numbering)
+{
+    VEC_EACH (row, part->costs.rows) {
+        VEC_PUSH(sum->costs.rows, *row);
+        renumber(numbering, &VEC_LAST(sum->costs.rows).place, &VEC_LAST(sum->costs.rows).region);
+    }
+    VEC_EACH (finding, part->costs.findings) {
+        VEC_PUSH(sum->costs.findings, *finding);
+        renumber(numbering, &VEC_LAST(sum->costs.findings).place,
+                 &VEC_LAST(sum->costs.findings).region);
+    }
+}
+
 void merge_add(struct merge *merge, const struct recording *part)
 {
     struct recording *sum = merge->sum;
@@ -122,6 +145,7 @@ void merge_add(struct merge *merge, const struct recording *part)
     add_modules(&sum->modules, &part->modules, &numbering);
     add_regions(merge, &part->regions, &numbering);
     add_evidence(&sum->evidence, &part->evidence, &numbering);
+    add_costs(sum, part, &numbering);
     VEC_EACH (record, part->opencl)
         VEC_PUSH(sum->opencl, *record);
     VEC_EACH (original, part->tally.sites) {

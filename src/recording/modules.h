@@ -27,6 +27,7 @@ struct module {
     int fd;    /* held open, since scripts delete what they have built and run; or -1 */
     const char *device_kernel; /* the OpenCL kernel that it is the code of, once `examined` */
     bool examined;
+    bool installed;  /* by a package manager, so its user would not change it; once symbolised */
     bool is_program; /* the file that the command names, once symbolised */
 };
 

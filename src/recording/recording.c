@@ -21,6 +21,8 @@ void recording_free(struct recording *recording)
     VEC_FREE(recording->opencl);
     regions_free(&recording->regions);
     tally_free(&recording->tally);
+    costs_free(&recording->costs);
+
     modules_free(&recording->modules);
     code_free(&recording->code);
     profile_free(&recording->header);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recording/code.h"
+#include "recording/costs.h"
 #include "recording/evidence.h"
 #include "recording/opencl.h"
 #include "recording/regions.h"
@@ -25,6 +26,8 @@ struct recording {
     struct modules modules;
     VEC(struct timing) timings;
     struct tally tally;
+    struct costs costs;
+
     struct work no_work; /* 0 for each figure that the tally has, and absent for the rest */
     bool complete;       /* the tally is of the timed run itself, and holds even if that failed */
     int64_t count_samples;

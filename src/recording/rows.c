@@ -49,6 +49,10 @@ static void add_timing(const struct timing *timing, struct rows *rows)
         VEC_PUSH(rows->samples, (struct sample_row){*sample, hashmap_get(&threads, key),
                                                     llround(1e6 * fmax(sample->seconds, 0))});
     }
+    VEC_EACH (reading, timing->witness) {
+        VEC_PUSH(rows->witness, *reading);
+        VEC_LAST(rows->witness).run = (uint32_t)rows->runs.count;
+    }
     VEC_PUSH(rows->runs, (struct run_row){*timing, true});
     hashmap_free(&threads);
 }
@@ -125,6 +129,9 @@ static bool take_runs(struct rows *rows, struct recording *recording, struct err
         row->sample.seconds = (float)((double)row->microseconds / 1e6);
         VEC_PUSH(rows->runs.items[thread->run].timing.samples.kept, row->sample);
     }
+    VEC_EACH (reading, rows->witness)
+        if (rows->runs.items[reading->run].timed)
+            VEC_PUSH(rows->runs.items[reading->run].timing.witness, *reading);
     VEC_EACH (run, rows->runs) {
         if (run->timed)
             VEC_PUSH(recording->timings, run->timing);
@@ -161,4 +168,5 @@ void rows_free(struct rows *rows)
     VEC_FREE(rows->threads);
     VEC_FREE(rows->samples);
     VEC_FREE(rows->lines);
+    VEC_FREE(rows->witness);
 }

@@ -35,6 +35,7 @@ struct rows {
     VEC(struct thread_row) threads;
     VEC(struct sample_row) samples;
     VEC(struct line_row) lines;
+    VEC(struct witness_reading) witness;
 };
 
 /* The rows borrow the recording's lists. `files` is left for the writer to fill. */

@@ -31,6 +31,7 @@ void samples_halve(struct samples *samples)
 void samples_add(struct samples *samples, struct sample sample)
 {
     samples->offered++;
+    __atomic_store_n(&samples->latest_cpu, sample.cpu + 1, __ATOMIC_RELAXED);
     if (samples->halvings &&
         !is_chosen(&samples->offered_by_cpu, sample.cpu, samples->halvings, samples->halvings))
         return;

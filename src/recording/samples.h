@@ -24,7 +24,8 @@ struct samples {
     int hz; /* the rate that was asked for, or 0 for SAMPLE_HZ */
     unsigned halvings;
     uint64_t offered, lost;
-    uint64_t stops;                /* by ptrace, from which they were made. It is not saved. */
+    uint32_t latest_cpu; /* of the last one, plus 1. Another thread takes it, atomically. */
+    uint64_t stops;      /* by ptrace, from which they were made. It is not saved. */
     struct hashmap offered_by_cpu; /* since the last halving */
     double
         unseen_seconds; /* CPU time that may be missing or misplaced, as at the ends of threads */

@@ -82,6 +82,7 @@ static const struct column module_columns[] = {
     COLUMN("kind", COLUMN_NAME, kind, .required = true, .names = module_kinds),
     OPTIONAL("pid", pid, INT32_MAX, 0),
     FLAG("is_program", is_program),
+    FLAG("installed", installed),
     COLUMN("opencl_kernel", COLUMN_TEXT, device_kernel),
     {0},
 };
@@ -96,6 +97,7 @@ static const struct column function_columns[] = {
     RANGE("offset", offset, 0, MAX_OFFSET),
     OPTIONAL("address", address, INT64_MAX, ABSENT),
     POSITION("", declaration),
+    COLUMN("producer", COLUMN_TEXT, producer),
     COLUMN("code", COLUMN_BYTES, bytes, .most = MAX_CODE_BYTES),
     {0},
 };
@@ -165,6 +167,11 @@ static const struct column run_columns[] = {
     COLUMN("unseen_seconds", COLUMN_SECONDS, timing.samples.unseen_seconds),
     COLUMN("queued_seconds", COLUMN_SECONDS, timing.samples.queued_seconds),
     COLUMN("overhead_seconds", COLUMN_SECONDS, timing.samples.overhead_seconds),
+    OPTIONAL("page_faults", timing.outcome.page_faults, MAX_TALLY, 0),
+    OPTIONAL("disk_page_faults", timing.outcome.disk_page_faults, MAX_TALLY, 0),
+    OPTIONAL("waits", timing.outcome.waits, MAX_TALLY, 0),
+    OPTIONAL("preemptions", timing.outcome.preemptions, MAX_TALLY, 0),
+    OPTIONAL("peak_bytes", timing.outcome.peak_bytes, MAX_TALLY, 0),
     COLUMN("burst_seconds", COLUMN_SECONDS, timing.burst_seconds),
     {0},
 };
@@ -214,6 +221,7 @@ static const struct column count_columns[] = {
     FLAG("unsized", unsized),
     FLAG("reads_clock", reads_clock),
     FLAG("spins", spins),
+    FLAG("calls_system", calls_system),
     AMOUNT("uncounted_nanoseconds", uncounted_nanoseconds, .least = 0),
     AMOUNT("untimed_instructions", untimed_instructions, .least = INT64_MIN),
     AMOUNT("added_instructions", added_instructions, .least = INT64_MIN),
@@ -276,6 +284,68 @@ static const struct column opencl_columns[] = {
 };
 #undef ROW
 
+#define ROW struct cost_row
+static const struct column cost_columns[] = {
+    PLACE(place),
+    REFERENCE("function", function, TABLE_FUNCTIONS),
+    REFERENCE("region", region, TABLE_REGIONS),
+    COLUMN("floor_cause", COLUMN_NAME, limit, .required = true, .names = cause_names),
+    AMOUNT("instructions", instructions),
+    AMOUNT("frame_accesses", frame_accesses),
+    AMOUNT("as_is", cycles[SCENARIO_AS_IS]),
+    AMOUNT("shared_core", cycles[SCENARIO_SHARED_CORE]),
+    AMOUNT("no_mispredictions", cycles[SCENARIO_NO_MISPREDICTIONS]),
+    AMOUNT("no_latency", cycles[SCENARIO_NO_LATENCY]),
+    AMOUNT("no_dependencies", cycles[SCENARIO_NO_DEPENDENCIES]),
+    AMOUNT("no_misses", cycles[SCENARIO_NO_MISSES]),
+    AMOUNT("only_streams", cycles[SCENARIO_ONLY_STREAMS]),
+    AMOUNT("predicted_streams", cycles[SCENARIO_PREDICTED_STREAMS]),
+    AMOUNT("floor", cycles[SCENARIO_FLOOR]),
+    AMOUNT("predicted_hits", cycles[SCENARIO_PREDICTED_HITS]),
+    AMOUNT("core_floor", cycles[SCENARIO_CORE_FLOOR]),
+    AMOUNT("split_sum", cycles[SCENARIO_SPLIT_SUM]),
+    AMOUNT("vectorise", cycles[SCENARIO_VECTORISE]),
+    AMOUNT("target_cpu", cycles[SCENARIO_TARGET_CPU]),
+    AMOUNT("interchange", cycles[SCENARIO_INTERCHANGE]),
+    AMOUNT("interchange_vectorised", cycles[SCENARIO_INTERCHANGE_VECTORISED]),
+    AMOUNT("block", cycles[SCENARIO_BLOCK]),
+    AMOUNT("pad", cycles[SCENARIO_PAD]),
+    AMOUNT("remove_branch", cycles[SCENARIO_REMOVE_BRANCH]),
+    AMOUNT("avoid_divide", cycles[SCENARIO_AVOID_DIVIDE]),
+    AMOUNT("stream_stores", cycles[SCENARIO_STREAM_STORES]),
+    AMOUNT("huge_pages", cycles[SCENARIO_HUGE_PAGES]),
+    AMOUNT("optimise", cycles[SCENARIO_OPTIMISE]),
+    {0},
+};
+#undef ROW
+
+#define ROW struct code_finding
+static const struct column finding_columns[] = {
+    PLACE(place),
+    REFERENCE("function", function, TABLE_FUNCTIONS),
+    REFERENCE("region", region, TABLE_REGIONS),
+    COLUMN("kind", COLUMN_NAME, kind, .required = true, .names = finding_names),
+    OPTIONAL("other_offset", other, MAX_OFFSET, ABSENT),
+    RANGE("amount", amount, 0, MAX_TALLY),
+    AMOUNT("cycles", cycles),
+    AMOUNT("l2_bytes_saved", bytes_saved[LEVEL_L2]),
+    AMOUNT("l3_bytes_saved", bytes_saved[LEVEL_L3]),
+    AMOUNT("dram_bytes_saved", bytes_saved[LEVEL_DRAM]),
+    {0},
+};
+#undef ROW
+
+#define ROW struct witness_reading
+static const struct column witness_columns[] = {
+    REFERENCE("run", run, TABLE_RUNS, .required = true),
+    RANGE("cpu", cpu, 0, UINT32_MAX),
+    RANGE("microseconds", microseconds, 0, INT64_MAX),
+    COLUMN("clock_ghz", COLUMN_SECONDS, clock_ghz, .required = true),
+    COLUMN("nops_per_cycle", COLUMN_SECONDS, nops_per_cycle, .required = true),
+    {0},
+};
+#undef ROW
+
 #define LIST_IN(owner, list) sizeof(*((owner *)0)->list.items), offsetof(owner, list)
 #define FLAT(list) LIST_IN(struct rows, list), false
 #define OWN(list) LIST_IN(struct recording, list), true
@@ -300,6 +370,10 @@ const struct table recording_tables[TABLE_COUNT] = {
     [TABLE_LOOP_COUNTERS] = {"loop_counters", loop_counter_columns, 0, MANY, OWN(evidence.counters),
                              .optional = true},
     [TABLE_OPENCL_KERNELS] = {"opencl_kernels", opencl_columns, 0, 1000000, OWN(opencl)},
+    [TABLE_COSTS] = {"costs", cost_columns, 0, 5000000, OWN(costs.rows), .optional = true},
+    [TABLE_FINDINGS] = {"findings", finding_columns, 0, 1000000, OWN(costs.findings),
+                        .optional = true},
+    [TABLE_WITNESS] = {"witness", witness_columns, 0, MANY, FLAT(witness), .optional = true},
 };
 
 void *table_vec(const struct table *table, struct rows *rows)

@@ -6,10 +6,11 @@ void tally_add(struct tally *tally, const struct site *site)
 {
     uint64_t kind = (uint64_t)(uint8_t)site->precision << 56 | (uint64_t)(uint8_t)site->op << 48 |
                     (uintptr_t)site->isa;
-    uint64_t key = hash_mix(hash_mix(hash_mix(place_key(site->place)) + site->function) ^ kind) +
-                   (site->access_bytes | (uint64_t)site->level << 8 |
-                    (uint64_t)site->unsized << 16 | (uint64_t)site->reads_clock << 17 |
-                    (uint64_t)site->spins << 18 | (uint64_t)site->region << 32);
+    uint64_t key =
+        hash_mix(hash_mix(hash_mix(place_key(site->place)) + site->function) ^ kind) +
+        (site->access_bytes | (uint64_t)site->level << 8 | (uint64_t)site->unsized << 16 |
+         (uint64_t)site->reads_clock << 17 | (uint64_t)site->calls_system << 19 |
+         (uint64_t)site->spins << 18 | (uint64_t)site->region << 32);
     uint32_t index = hashmap_get(&tally->index, key);
     if (index == NO_INDEX) {
         hashmap_put(&tally->index, key, (uint32_t)tally->sites.count);

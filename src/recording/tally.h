@@ -16,7 +16,7 @@ struct site {
     int8_t level; /* that `read` and `written` are the traffic of */
     uint8_t access_bytes;
     bool unsized; /* there were accesses, but their width is not known */
-    bool reads_clock;
+    bool reads_clock, calls_system;
     bool spins; /* it is a hint that the thread is waiting */
     int64_t instructions, flops, read, written;
     int64_t uncounted_nanoseconds; /* CPU time in a loop with arithmetic that no counter sees */

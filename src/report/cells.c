@@ -4,6 +4,7 @@
 #include "util/text.h"
 
 #define SHOWN_ERROR 0.15
+#define AT_ROOF 0.75
 
 const char *cell_percent(double share)
 {
@@ -72,8 +73,37 @@ const char *cell_efficiency(const struct kernel *kernel)
                          : text_format("%.0f-%.0f%%", least, most);
 }
 
+/* A kernel that is at a roof needs no other cause. */
+const char *cell_cause(const struct kernel *kernel)
+{
+    const struct explanation *explanation = &kernel->explanation;
+    struct derived shown = verdict_shown(kernel);
+    int own = explanation_own_cause(explanation);
+    bool has_roof = shown.bound != ABSENT && shown.bound != BOUND_NONE;
+    if (!explanation->cause ||
+        (has_roof && (shown.efficiency >= AT_ROOF || own == shown.bound ||
+                      text_equal(explanation->cause, cause_names[CAUSE_UNEXPLAINED]))))
+        return NULL;
+    return explanation->cause;
+}
+
+const char *cell_fix(const struct fix *fix)
+{
+    return fix ? text_format("%s %s", fix->name, isnan(fix->gain) ? "" : cell_factor(fix->gain))
+               : NULL;
+}
+
 const char *cell_limit(const struct kernel *kernel)
 {
+    const struct explanation *explanation = &kernel->explanation;
+    int own = explanation_own_cause(explanation);
+    if (cell_cause(kernel)) {
+        const char *share = cell_percent(explanation_share(explanation));
+        bool names_own = own != ABSENT && !text_equal(explanation->cause, cause_names[own]);
+        return marked(kernel, text_format("%s%s%s%s%s", explanation->cause, share ? " " : "",
+                                          share ? share : "", names_own ? ", then " : "",
+                                          names_own ? cause_names[own] : ""));
+    }
     const char *bound = cell_bound(kernel), *efficiency = cell_efficiency(kernel);
     return bound && efficiency ? text_format("%s (%s)", bound, efficiency) : bound;
 }

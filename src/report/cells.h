@@ -26,3 +26,7 @@ const char *cell_factor(double factor);
 /* Adds a relative error that is large. */
 const char *cell_with_error(const char *text, double error);
 const char *cell_time(double seconds);
+/* The cause, where it says more than the roof does; else NULL. */
+const char *cell_cause(const struct kernel *kernel);
+/* Its name and gain. `fix` may be NULL. */
+const char *cell_fix(const struct fix *fix);

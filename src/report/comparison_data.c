@@ -29,6 +29,9 @@ static void add_kernel(struct tree *tree, struct node *map, const struct kernel 
     add_number(tree, map, "gflops", kernel->derived.gflops);
     if (kernel->derived.bound != ABSENT)
         tree_add_string(tree, map, "bound", bound_names[kernel->derived.bound]);
+    if (kernel->explanation.cause)
+        tree_add_string(tree, map, "cause", kernel->explanation.cause);
+    add_number(tree, map, "shared_share", kernel->shared_share);
     if (kernel->rates_only)
         return;
     add_number(tree, map, "seconds", kernel->seconds);
@@ -60,9 +63,13 @@ static void add_change(struct tree *tree, struct node *map, const struct change 
         struct node *figures = tree_add(tree, map, side ? "new" : "old", NODE_MAP);
         if (reading->kernel)
             add_kernel(tree, figures, reading->kernel);
+        else if (!change->unit)
+            add_number(tree, figures, "seconds", reading->value);
         else
             add_number(tree, figures, text_equal(change->unit, "GB/s") ? "gbytes_per_s" : "gflops",
                        reading->value);
+        if (reading->cause)
+            tree_add_string(tree, figures, "cause", reading->cause);
     }
 }
 
@@ -83,6 +90,10 @@ static void build_tree(const struct comparison *comparison, struct tree *tree)
     tree_add_bool(tree, root, "regression", comparison->regressions);
     if (!comparison->of_machines)
         add_change(tree, tree_add(tree, root, "total", NODE_MAP), &comparison->total);
+    if (comparison->system.name)
+        add_change(tree, tree_add(tree, root, "system", NODE_MAP), &comparison->system);
+    if (comparison->waiting.name)
+        add_change(tree, tree_add(tree, root, "waiting", NODE_MAP), &comparison->waiting);
     struct node *list =
         tree_add(tree, root, comparison->of_machines ? "ceilings" : "kernels", NODE_LIST);
     VEC_EACH (change, comparison->changes)
@@ -121,6 +132,10 @@ static void put_change(struct csv_sheet *sheet, const struct comparison *compari
     } else {
         put_kernel(sheet, "old", change->old.kernel, comparison->options.level);
         put_kernel(sheet, "new", change->new.kernel, comparison->options.level);
+        csv_put_text(sheet, "old_cause",
+                     change->old.kernel ? change->old.kernel->explanation.cause : NULL);
+        csv_put_text(sheet, "new_cause",
+                     change->new.kernel ? change->new.kernel->explanation.cause : NULL);
     }
     csv_end_row(sheet);
 }

@@ -5,7 +5,8 @@
 #include "util/text.h"
 
 #define NAME_COLUMNS 44
-#define MAX_ROWS 24 /* besides regressions, of which a short table has as many again */
+#define COLUMNS_OF_COUNTS 4 /* between the error and the limit */
+#define MAX_ROWS 24         /* besides regressions, of which a short table has as many again */
 
 static const char *number(double value)
 {
@@ -74,6 +75,8 @@ static const char *threads_change(const struct kernel *old, const struct kernel 
 
 static const char *limit_of(const struct kernel *kernel)
 {
+    if (cell_cause(kernel))
+        return cell_cause(kernel);
     return kernel->derived.bound == BOUND_NONE ? "no roof" : kernel->derived.limit;
 }
 
@@ -92,8 +95,16 @@ static void add_kernel_cells(struct table *table, const struct change *change, i
 {
     const struct kernel *old = change->old.kernel, *new = change->new.kernel;
     const struct kernel *first = old ? old : new, *second = new ? new : old;
-    if (!first || !second)
+    if (!first || !second) {
+        for (int column = 0; !change->unit && column < COLUMNS_OF_COUNTS; column++)
+            table_add_cell(table, NULL);
+        if (!change->unit)
+            table_add_cell(table, change->old.cause && change->new.cause
+                                      ? from_to(change->old.cause, change->new.cause)
+                                  : change->old.cause ? change->old.cause
+                                                      : change->new.cause);
         return;
+    }
     bool counted = old && new && !old->rates_only && !new->rates_only;
     table_add_cell(table, threads_change(first, second));
     table_add_cell(table, from_to(rate_of(first), rate_of(second)));
@@ -187,6 +198,10 @@ static void print_tables(const struct comparison *comparison, bool everything,
         came += !change->old.present;
         went += !change->new.present;
     }
+    const struct change *const others[] = {&comparison->system, &comparison->waiting};
+    ARRAY_EACH (row, others)
+        if ((*row)->name && (everything || (*row)->notable))
+            add_row(&table, comparison, *row, (*row)->name);
     if (!comparison->of_machines && !isnan(comparison->total.ratio))
         add_row(&table, comparison, &comparison->total, comparison->total.name);
     double gate = comparison->options.fail_below;

@@ -46,6 +46,17 @@ static void put_kernel(struct csv_sheet *sheet, const char *source, const struct
         csv_put_number(sheet, csv_title(sheet, "bytes_error", level_names[level]),
                        kernel->bytes_error[level]);
     csv_put_number(sheet, "counting_slowdown", kernel->counting_slowdown);
+    const struct explanation *explanation = &kernel->explanation;
+    const struct fix none = fix_blank(NULL),
+                     *fix = explanation->fixes.count ? explanation->fixes.items : &none;
+    csv_put_count(sheet, "int16_ops", counted->work.int16_ops);
+    csv_put_text(sheet, "cause", explanation->cause);
+    csv_put_number(sheet, "cause_share", explanation_share(explanation));
+    csv_put_number(sheet, "modelled_seconds", explanation->modelled_seconds);
+    csv_put_text(sheet, "fix", fix->name);
+    csv_put_number(sheet, "fix_gain", fix->gain);
+    csv_put_number(sheet, "fix_program_gain", fix->program_gain);
+    csv_put_count(sheet, "fix_line", fix->line);
     csv_end_row(sheet);
 }
 

@@ -7,9 +7,11 @@
 #include "util/text.h"
 
 #define NAME_COLUMNS 44
+#define COLUMNS_OF_FIGURES 6 /* between the time and the limit */
 #define MAX_ROWS 12
 #define MIN_SHARE 0.01
 #define MAX_ADVISED 6
+#define MIN_SHARE_FOR_ROW_ADVICE 0.1
 #define MIN_SHARE_FOR_ADVICE 0.05
 
 static const char *rate(const struct kernel *kernel, double value)
@@ -46,7 +48,7 @@ static const char *where(const struct kernel *kernel)
 }
 
 static void add_row(struct table *table, const char *name, const struct kernel *kernel, int level,
-                    bool with_counts)
+                    bool with_counts, bool with_gain)
 {
     const struct derived *derived = &kernel->derived;
     const char *integer = work_integer_name(&kernel->work),
@@ -66,17 +68,25 @@ static void add_row(struct table *table, const char *name, const struct kernel *
     table_add_cell(table, cell_with_error(rate(kernel, derived->gbytes_per_s[level]),
                                           kernel->bytes_error[level]));
     table_add_cell(table, cell_limit(kernel));
-    table_add_cell(table, cell_gain(kernel));
+    table_add_cell(table, cell_fix(kernel->explanation.fixes.items));
+    table_add_cell(table, with_gain ? cell_gain(kernel) : NULL);
     table_add_cell(table, gflops ? cell_factor(kernel->counting_slowdown) : NULL);
 }
 
-static void add_share_row(struct table *table, const char *name, double share)
+static void add_share_row(struct table *table, const char *name, double share,
+                          const struct row_explanation *explanation)
 {
     if (!(share >= 0.005))
         return;
     table_add_cell(table, name);
     table_add_cell(table, NULL);
     table_add_cell(table, cell_percent(share));
+    for (int column = 0; explanation && column < COLUMNS_OF_FIGURES; column++)
+        table_add_cell(table, NULL);
+    if (explanation) {
+        table_add_cell(table, explanation->cause);
+        table_add_cell(table, explanation->fixes.count ? explanation->fixes.items[0].name : NULL);
+    }
     table_end_row(table);
 }
 
@@ -146,6 +156,30 @@ static void print_advice(const struct profile *profile, bool everything, enum ta
     VEC_FREE(advised);
 }
 
+static void print_row_advice(const char *name, const struct row_explanation *explanation,
+                             double share, enum table_style style, FILE *out)
+{
+    if (!explanation->why || !(share >= MIN_SHARE_FOR_ROW_ADVICE))
+        return;
+    const struct fix *fix = explanation->fixes.items;
+    table_print_line(fix && fix->text
+                         ? text_format("%s %s %s (%s: about %.1fx for the program)", name,
+                                       explanation->why, fix->text, fix->name, fix->program_gain)
+                         : text_format("%s %s", name, explanation->why),
+                     style, out);
+}
+
+/* Only a run that `profile` counted could have had causes. */
+static void print_lack_of_causes(const struct profile *profile, enum table_style style, FILE *out)
+{
+    const struct device *cpu = machine_device(&profile->machine, "cpu");
+    if (cpu && profile->run_id && profile->method.flops && !profile->foreign_machine &&
+        isnan(cpu->core.clock_ghz))
+        table_print_line("Its machine file has no figures of the core, so there are no causes or "
+                         "fixes. `roofline measure` now gives them.",
+                         style, out);
+}
+
 static void print_method(const struct profile *profile, enum table_style style, FILE *out)
 {
     const struct method *method = &profile->method;
@@ -185,6 +219,7 @@ static void add_columns(struct table *table, int level)
     table_add_column(table, text_format("FLOP/B %s", level_names[level]), true);
     table_add_column(table, text_format("GB/s %s", level_names[level]), true);
     table_add_column(table, "limited by", false);
+    table_add_column(table, "fix", false);
     table_add_column(table, "could gain", true);
     table_add_column(table, "slowed up to", true);
 }
@@ -195,7 +230,9 @@ void view_profile(const struct profile *profile, bool everything, enum table_sty
     int level = shown_level(profile);
     bool with_counts =
         everything || profile->total.derived.few_samples || profile->total.rates_withheld;
-    bool any_rough = false, any_open = false;
+    bool any_rough = false, any_open = false, explained = false;
+    VEC_EACH (kernel, profile->kernels)
+        explained |= kernel->explanation.cause != NULL;
     size_t rows = 0, left_out = 0;
     double left_out_share = 0, device_share = 0, total_seconds = profile->total.seconds;
     add_columns(&table, level);
@@ -212,27 +249,34 @@ void view_profile(const struct profile *profile, bool everything, enum table_sty
         rows++;
         add_row(&table,
                 NAMES_AMONG(profile->kernels, kernel, everything ? 2 * NAME_COLUMNS : NAME_COLUMNS),
-                kernel, level, with_counts);
+                kernel, level, with_counts, everything || !explained);
         any_rough |= kernel->derived.few_samples && isfinite(kernel->derived.gflops);
         any_open |=
-            !cell_bound(kernel) &&
+            !cell_bound(kernel) && !kernel->explanation.cause &&
             (!kernel->derived.few_samples || kernel->samples >= SAMPLES_FOR_ROUGH_VERDICT) &&
             isfinite(kernel->derived.gflops);
     }
     add_share_row(&table, text_format("(%s)", text_count((int64_t)left_out, "smaller kernel")),
-                  left_out_share);
-    add_share_row(&table, "(OpenCL kernels)", device_share);
-    add_share_row(&table, "(system)", profile->remainder.system_seconds / total_seconds);
-    add_share_row(&table, "(waiting)", profile->remainder.waiting_seconds / total_seconds);
-    add_share_row(&table, "(other)", profile->remainder.other_seconds / total_seconds);
+                  left_out_share, NULL);
+    add_share_row(&table, "(OpenCL kernels)", device_share, NULL);
+    add_share_row(&table, "(system)", profile->remainder.system_seconds / total_seconds,
+                  &profile->remainder.system);
+    add_share_row(&table, "(waiting)", profile->remainder.waiting_seconds / total_seconds,
+                  &profile->remainder.waiting);
+    add_share_row(&table, "(other)", profile->remainder.other_seconds / total_seconds, NULL);
     if (isfinite(total_seconds))
-        add_row(&table, "whole program", &profile->total, level, with_counts);
+        add_row(&table, "whole program", &profile->total, level, with_counts, false);
 
     table_print_line(summary(profile), style, out);
     table_print(&table, style, out);
     view_device_kernels(profile, everything, style, out);
     print_advice(profile, everything, style, out);
+    print_row_advice("(system)", &profile->remainder.system,
+                     profile->remainder.system_seconds / total_seconds, style, out);
+    print_row_advice("(waiting)", &profile->remainder.waiting,
+                     profile->remainder.waiting_seconds / total_seconds, style, out);
     print_method(profile, style, out);
+    print_lack_of_causes(profile, style, out);
     view_device_method(profile, style, out);
     if (any_rough)
         table_print_line(cell_rough_note(), style, out);

@@ -42,6 +42,11 @@ static inline bool instruction_reads_clock(const struct instruction *instruction
            instruction->info.mnemonic == ZYDIS_MNEMONIC_RDTSCP;
 }
 
+static inline bool instruction_calls_system(const struct instruction *instruction)
+{
+    return instruction->info.mnemonic == ZYDIS_MNEMONIC_SYSCALL;
+}
+
 /* Where the number of units comes from, for costs that are known only at run time. */
 enum scaling {
     SCALING_NONE,

@@ -1,6 +1,7 @@
 #include "arch/instruction_set.h"
 
 #include "arch/x86_64/cost.h"
+#include "arch/x86_64/dataflow.h"
 
 static enum control_flow flow_of(const struct instruction *instruction, uint64_t *target)
 {
@@ -37,4 +38,4 @@ static bool summarise(const uint8_t *bytes, size_t available, uint64_t address,
     return true;
 }
 
-const struct instruction_set x86_64_instruction_set = {"x86_64", summarise};
+const struct instruction_set x86_64_instruction_set = {"x86_64", summarise, x86_64_dataflow};

@@ -2,6 +2,8 @@
 
 #include "util/text.h"
 
+#include <string.h>
+
 /* Accesses this close cannot have a whole line between them, so they can count as one. */
 #define NEAR_BYTES 32
 #define WIDEST_MERGED_BYTES 512 /* so that it has at most one line in a sample of the sets */
@@ -16,6 +18,7 @@ struct planner {
     struct record_plan *plan;
     struct known registers[NO_REG];
     uint8_t step;
+    struct access *apart; /* if not NULL, where the next access goes as it is */
 };
 
 static uint16_t capture(struct planner *planner, int reg, int vector_bytes)
@@ -110,10 +113,14 @@ static void add_access(struct planner *planner, const struct step *step,
         access.index = index.word;
         access.displacement += index.delta * access.index_scale;
     }
-    for (size_t i = 0; i < plan->access_count; i++)
-        if (absorb(&plan->accesses[i], &access))
-            return;
-    plan->accesses[plan->access_count++] = access;
+    size_t into = 0;
+    while (into < plan->access_count && !absorb(&plan->accesses[into], &access))
+        into++;
+    if (into == plan->access_count)
+        plan->accesses[plan->access_count++] = access;
+    access.merged_step = plan->accesses[into].step;
+    if (planner->apart)
+        *planner->apart++ = access;
 }
 
 static bool is_scalar(const ZydisDecodedOperand *operand)
@@ -166,7 +173,8 @@ static void follow_registers(struct planner *planner, const struct instruction *
 void record_plan(const struct decoded_block *block, struct tracing tracing,
                  struct record_plan *plan)
 {
-    struct planner planner = {.plan = plan};
+    struct access apart[MAX_ACCESSES];
+    struct planner planner = {.plan = plan, .apart = tracing.apart ? apart : NULL};
     plan->words = tracing.regions ? WORD_LEADER_REGION + 1 : WORD_BLOCK + 1;
     plan->capture_count = plan->access_count = 0;
     plan->pointer = (enum reg)(31 - __builtin_clz(block->free_registers));
@@ -179,6 +187,11 @@ void record_plan(const struct decoded_block *block, struct tracing tracing,
                 add_access(&planner, step, &step->instruction.operands[i]);
         follow_registers(&planner, &step->instruction);
     }
-    if (!plan->access_count && !tracing.regions)
+    if (tracing.apart) {
+        plan->access_count = (size_t)(planner.apart - apart);
+        memcpy(plan->accesses, apart, plan->access_count * sizeof *apart);
+    }
+    /* The model of a core needs the blocks that access nothing too. */
+    if (!tracing.addresses && !tracing.regions)
         plan->words = 0;
 }

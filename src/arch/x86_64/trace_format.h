@@ -13,6 +13,7 @@ struct tracing {
     bool addresses, regions;
     bool scalars; /* also those at fixed places in the frame or the module, which L1 all but always
                      holds */
+    bool apart;   /* neighbouring accesses are not merged in the plan, which changes no record */
 };
 
 /* The words of a record. The two for regions are there only if those are traced. */
@@ -34,6 +35,7 @@ struct access {
     uint16_t base, index, units, bytes;
     uint8_t base_scale, index_scale, index_bytes;
     uint8_t step, shape;
+    uint8_t merged_step; /* of the access that it is, or would be, merged into */
     bool writes;
 };
 

@@ -220,6 +220,11 @@ void launch_reaped(struct child *child, int wait_status, const struct rusage *us
     outcome->outlived_window = child->end;
     child->end = child->end ? child->end : clock_seconds();
     outcome->wait_status = wait_status;
+    outcome->page_faults = usage->ru_minflt + usage->ru_majflt;
+    outcome->disk_page_faults = usage->ru_majflt;
+    outcome->waits = usage->ru_nvcsw;
+    outcome->preemptions = usage->ru_nivcsw;
+    outcome->peak_bytes = usage->ru_maxrss * 1024;
     outcome->user_seconds = seconds_of(usage->ru_utime);
     outcome->system_seconds = seconds_of(usage->ru_stime);
     interrupt_forward_to(0);

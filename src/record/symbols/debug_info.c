@@ -126,6 +126,15 @@ struct source_position debug_info_declaration(struct debug_info *info, uint64_t 
     return position.file || !unit ? position : line_at(unit, address);
 }
 
+const char *debug_info_producer(struct debug_info *info, uint64_t address)
+{
+    Dwarf_Attribute attribute;
+    struct unit *unit = unit_at(info, address);
+    const char *producer =
+        unit ? dwarf_formstring(dwarf_attr(&unit->die, DW_AT_producer, &attribute)) : NULL;
+    return producer ? text_valid_utf8(producer) : NULL;
+}
+
 struct frame_range {
     uint64_t start, end;
     uint32_t frame;

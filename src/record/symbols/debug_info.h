@@ -14,3 +14,5 @@ struct source_position debug_info_declaration(struct debug_info *info, uint64_t 
 /* Fills the lines of a function that has its bytes, and adds the frames that those refer to. */
 void debug_info_add_lines(struct debug_info *info, struct function *function,
                           struct program_code *code);
+/* The compiler of the code at `address`, with the flags that it chose to record; or NULL. */
+const char *debug_info_producer(struct debug_info *info, uint64_t address);

@@ -5,6 +5,7 @@
 #include "util/text.h"
 
 #include <string.h>
+#include <unistd.h>
 
 /*
  * Starting PyTorch runs a million distinct instructions, in tens of thousands of functions. No view
@@ -15,6 +16,7 @@
 #define DECLARED_SHARE_OF_BYTES 1e-4
 #define NAMED_SHARE_OF_BYTES 1e-6
 #define FEW_BYTES 256
+#define FEW_CALLS 20
 
 enum detail {
     DETAIL_NONE, /* it is summed with the rest of its module */
@@ -62,13 +64,18 @@ static void weigh(struct symboliser *symboliser)
         int64_t bytes = site->level == LEVEL_L1 ? site->read + site->written : 0;
         weight->l1_bytes += bytes;
         weight->computes |= site->flops != 0;
-        weight->may_wait |= site->spins || site->reads_clock;
+        weight->may_wait |= site->spins || site->reads_clock ||
+                            (site->calls_system && site->instructions >= FEW_CALLS);
         symboliser->total.l1_bytes += bytes;
     }
     VEC_EACH (samples, symboliser->recording->evidence.samples)
         weight_at(symboliser, samples->place, &samples->function);
     VEC_EACH (counter, symboliser->recording->evidence.counters)
         weight_at(symboliser, counter->place, &counter->function);
+    VEC_EACH (row, symboliser->recording->costs.rows)
+        weight_at(symboliser, row->place, &row->function);
+    VEC_EACH (finding, symboliser->recording->costs.findings)
+        weight_at(symboliser, finding->place, &finding->function);
 }
 
 static enum detail detail_for(const struct weight *weight, const struct weight *total,
@@ -93,6 +100,7 @@ static void add_code(struct image *image, const struct symbol *symbol, struct fu
         return;
     memcpy(VEC_GROW(function->bytes, length), bytes, length);
     debug_info_add_lines(image_debug_info(image), function, code);
+    function->producer = debug_info_producer(image_debug_info(image), symbol->start);
 }
 
 static uint32_t add_rest_of_module(struct symboliser *symboliser, uint32_t module)
@@ -153,6 +161,72 @@ static void fold_counts(struct symboliser *symboliser)
     recording->tally = folded;
 }
 
+/* Likewise, and each rank has rows of its own for the same code. */
+static void fold_costs(struct symboliser *symboliser)
+{
+    struct recording *recording = symboliser->recording;
+    struct cost_row *rows = recording->costs.rows.items;
+    struct hashmap kept_by_key = {0};
+    uint32_t kept = 0;
+    VEC_EACH (row, recording->costs.rows) {
+        row->function = symboliser->ids.items[row->function];
+        const struct function *function = &recording->code.functions.items[row->function];
+        if (!function->bytes.count)
+            row->place.offset = function->offset;
+        uint64_t key =
+            hash_mix(place_key(row->place)) ^ ((uint64_t)row->region << 8 | (uint8_t)row->limit);
+        uint32_t index = hashmap_get(&kept_by_key, key);
+        if (index == NO_INDEX) {
+            hashmap_put(&kept_by_key, key, kept);
+            rows[kept++] = *row;
+            continue;
+        }
+        rows[index].instructions += row->instructions;
+        rows[index].frame_accesses += row->frame_accesses;
+        for (int scenario = 0; scenario < SCENARIO_COUNT; scenario++)
+            rows[index].cycles[scenario] += row->cycles[scenario];
+    }
+    recording->costs.rows.count = kept;
+    hashmap_free(&kept_by_key);
+    VEC_EACH (finding, recording->costs.findings)
+        finding->function = symboliser->ids.items[finding->function];
+}
+
+/* Conda keeps a folder of that name at the top of each environment. */
+static bool is_installed(const char *path)
+{
+    static const char *const places[] = {"/usr/lib*",
+                                         "/usr/bin/*",
+                                         "/usr/sbin/*",
+                                         "/usr/share/*",
+                                         "/lib*",
+                                         "/bin/*",
+                                         "/sbin/*",
+                                         "/usr/local/lib/python*",
+                                         "/nix/store/*",
+                                         "/gnu/store/*",
+                                         "/snap/*",
+                                         "/opt/intel/*",
+                                         "/opt/rocm*",
+                                         "/opt/nvidia/*",
+                                         "*/site-packages/*",
+                                         "*/dist-packages/*",
+                                         "*/node_modules/*",
+                                         "*/python",
+                                         "*/python[23]*",
+                                         "*/libpython*",
+                                         "*/pypy*",
+                                         "*/node",
+                                         "*/libjvm.so",
+                                         "*/libjulia*",
+                                         "*/libR.so",
+                                         NULL};
+    bool installed = text_matches_any(path, places);
+    for (const char *slash = strchr(path, '/'); slash && !installed; slash = strchr(slash + 1, '/'))
+        installed = !access(text_format("%.*s/conda-meta", (int)(slash - path), path), F_OK);
+    return installed;
+}
+
 static void describe_program(struct recording *recording)
 {
     struct image *image = image_open(recording->program_path, -1);
@@ -160,8 +234,10 @@ static void describe_program(struct recording *recording)
     recording->embeds_cuda = image && image_has_section(image, ".nv_fatbin");
     recording->embeds_hip = image && image_has_section(image, ".hip_fatbin");
     image_close(image);
-    VEC_EACH (module, recording->modules.list)
+    VEC_EACH (module, recording->modules.list) {
         module->is_program = file_same(module->path, recording->program_path);
+        module->installed = is_installed(module->path);
+    }
 }
 
 void symbolise(struct recording *recording)
@@ -183,6 +259,7 @@ void symbolise(struct recording *recording)
     VEC_EACH (counter, recording->evidence.counters)
         counter->function = symboliser.ids.items[counter->function];
     fold_counts(&symboliser);
+    fold_costs(&symboliser);
     symbols_close(&symboliser.symbols);
     free(symboliser.rest_of_module);
     VEC_FREE(symboliser.weights);

@@ -2,6 +2,7 @@
 
 #include "record/run/trace.h"
 #include "record/translator/tracer.h"
+#include "record/translator/windows.h"
 #include "util/text.h"
 
 #include <sys/stat.h>
@@ -59,6 +60,7 @@ static bool follow(void *state, struct run *run, struct error *error)
             &(struct cache_settings){options->caches, full, options->ranks_on_node});
     counted.observer = counted.caches && run->traced ? run->observer : NULL;
     counted.first = run->first;
+    counted.windows = counted.caches ? windows_create(options->caches, &run->first) : NULL;
     /* A rank's launcher would take its death for a failure, and end the others too soon. */
     counted.ends_with_window = run->guard && !options->scratch;
     bool ok = tracer_run(&run->launch, &counted, error);
@@ -67,6 +69,10 @@ static bool follow(void *state, struct run *run, struct error *error)
     if (counted.caches)
         cache_model_add_to_tally(counted.caches, &recording->tally);
     cache_model_destroy(counted.caches);
+    costs_free(&recording->costs);
+    if (ok && counted.windows)
+        windows_conclude(counted.windows, &recording->tally, &recording->costs);
+    windows_destroy(counted.windows);
     return ok;
 }
 

@@ -2,6 +2,7 @@
 
 #include "record/translator/block_counts.h"
 #include "record/translator/simulate.h"
+#include "record/translator/windows.h"
 
 #include <string.h>
 
@@ -142,6 +143,24 @@ static void show_to_observer(struct space *space, struct trace_batch *batch)
     batch->count = kept;
 }
 
+static inline uint64_t markers_of(const struct space *space, const uint64_t *record)
+{
+    return space->cache.blocks.items[record[WORD_BLOCK]].tracing.regions
+               ? record[WORD_OWN_REGION] << 32 | (uint32_t)record[WORD_LEADER_REGION]
+               : 0;
+}
+
+static uint32_t region_of(struct space *space, const struct trace_batch *batch,
+                          const uint64_t *record)
+{
+    uint64_t markers = markers_of(space, record);
+    if (hashmap_get(&space->region_by_markers, markers) == NO_INDEX)
+        hashmap_put(&space->region_by_markers, markers,
+                    space->run->regions->resolve(space->run->regions->context, markers >> 32,
+                                                 (uint32_t)markers, batch->origin));
+    return hashmap_get(&space->region_by_markers, markers);
+}
+
 static inline __attribute__((always_inline)) const uint64_t *
 replay_records(struct space *space, const struct trace_batch *batch, const uint64_t *record,
                const uint64_t *end, const struct cache_view *view, bool by_region)
@@ -157,18 +176,9 @@ replay_records(struct space *space, const struct trace_batch *batch, const uint6
     uint64_t seen_markers = UINT64_MAX;
     uint32_t region = 0;
     while (record < end && record[WORD_BLOCK] < blocks) {
-        uint64_t markers =
-            by_region && space->cache.blocks.items[record[WORD_BLOCK]].tracing.regions
-                ? record[WORD_OWN_REGION] << 32 | (uint32_t)record[WORD_LEADER_REGION]
-                : 0;
-        if (by_region && markers != seen_markers) {
-            seen_markers = markers;
-            if (hashmap_get(&space->region_by_markers, markers) == NO_INDEX)
-                hashmap_put(&space->region_by_markers, markers,
-                            space->run->regions->resolve(space->run->regions->context,
-                                                         markers >> 32, (uint32_t)markers,
-                                                         batch->origin));
-            region = hashmap_get(&space->region_by_markers, markers);
+        if (by_region && markers_of(space, record) != seen_markers) {
+            seen_markers = markers_of(space, record);
+            region = region_of(space, batch, record);
         }
         struct replayed *replayed = last[record[WORD_BLOCK]];
         if (__builtin_expect(!replayed || (by_region && replayed->region != region), 0))
@@ -230,6 +240,7 @@ void replay_batch(struct space *space, struct trace_batch *batch)
     space->has_unflushed_runs = true;
     if (space->watch)
         show_to_observer(space, batch);
+    windows_offer(space->run->windows, space, batch, region_of);
     if (space->run->in_bursts)
         replay_in_burst(space, batch, view);
     else

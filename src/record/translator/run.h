@@ -13,6 +13,7 @@ struct counted_run {
     struct timing *timing;
     bool sampled;               /* this run gives the times too */
     struct cache_model *caches; /* NULL for L1 bytes alone */
+    struct windows *windows;    /* NULL without a model of the core */
     bool traces_scalars;
     bool ends_with_window; /* nothing is lost if the program is killed then */
     struct first_run first;

@@ -5,6 +5,7 @@
 #include "record/translator/block_counts.h"
 #include "record/translator/replay.h"
 #include "record/translator/spare_spaces.h"
+#include "record/translator/windows.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -253,6 +254,7 @@ void space_destroy(struct space *space)
     codecache_stop(&space->cache);
     block_counts_collect(space);
     replay_finish(space);
+    windows_forget_space(space);
     codecache_close(&space->cache);
     if (space->watch)
         space->run->observer->release(space->watch);

@@ -20,6 +20,9 @@ struct space {
     VEC(struct replayed *) replayed, last_replayed; /* the latter by block */
     bool has_unflushed_runs;
     struct hashmap replayed_index, region_by_markers;
+    /* For windows.c. */
+    VEC(struct window_block *) window_blocks;
+    struct hashmap window_index;
     uint64_t leader_region; /* where its first thread's markers keep their region, or 0 */
 
     void *watch; /* the observer's state while it wants to see accesses, else NULL */

@@ -8,9 +8,9 @@
  */
 #pragma once
 
+#include "core/cache_level.h"
 #include "model/machine.h"
 #include "record/translator/cache/account.h"
-#include "record/translator/cache/level.h"
 
 #define SET_SAMPLING 16
 

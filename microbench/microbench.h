@@ -22,6 +22,7 @@ struct compute_loop {
     enum operation op;
     int flops;          /* per iteration */
     int register_bytes; /* read from and written to the register file, per iteration */
+    bool only_pairs;    /* it stands in for a dot product, on a CPU that has none */
 };
 
 /* How a pattern uses its streams. */

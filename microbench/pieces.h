@@ -10,6 +10,10 @@
 /* A loop is called with its iterations and with data of this size, which start on a page. */
 #define PIECE_DATA_BYTES (4096 + 65536)
 #define PIECE_RANDOM_OFFSET 4096 /* from here on they are random, and before that 0 */
+/* So far beyond each of the data's first words lies the address of another of them. A core may
+ * learn to skip a load that always gives the same value, as one from a word that points to itself
+ * does. */
+#define PIECE_RING_OFFSET 16
 #define HEAD_LOADS 40
 
 typedef void piece_loop(uint64_t iterations, void *data);

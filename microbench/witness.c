@@ -50,3 +50,37 @@ struct witness witness_read(void)
     return (struct witness){ghz, NOP_ITERATIONS * NOPS / seconds_for(run_nops, NOP_ITERATIONS) /
                                      ghz / GIGA};
 }
+
+#if defined __x86_64__
+#define EVICT "clflush (%0)"
+#define AWAIT_MEMORY "mfence\n lfence"
+#elif defined __aarch64__
+#define EVICT "dc civac, %0"
+#define AWAIT_MEMORY "dsb sy\n isb"
+#endif
+
+double witness_memory_seconds(void)
+{
+#ifdef EVICT
+    enum {
+        LINES = 32,
+        STEP = 11,
+        APART = (4096 + 13 * 64) / sizeof(uint64_t)
+    }; /* beyond any prefetcher */
+    static volatile uint64_t words[LINES * APART];
+    for (size_t line = 0; line < LINES; line++) {
+        if (!words[line * APART + 1]) /* until it is written, every page is the same one */
+            words[line * APART + 1] = 1;
+        __asm__ volatile(EVICT : : "r"(&words[line * APART]) : "memory");
+    }
+    __asm__ volatile(AWAIT_MEMORY ::: "memory");
+    double start = clock_seconds();
+    uint64_t zero = 0;
+    for (size_t line = 0; line < LINES; line++)
+        zero = words[line * STEP % LINES * APART + zero];
+    __asm__ volatile(AWAIT_MEMORY : : "r"(zero) : "memory");
+    return (clock_seconds() - start) / LINES;
+#else
+    return NAN;
+#endif
+}

@@ -11,3 +11,7 @@ struct witness {
 
 double witness_clock_ghz(void);
 struct witness witness_read(void);
+
+/* The memory system has neighbours too. This is the time of a load that no cache has, or NAN where
+ * a program cannot empty a line. It takes as long as a reading, and only one thread may call it. */
+double witness_memory_seconds(void);

@@ -139,7 +139,7 @@ DEFINE_TILE(tile_int8_amx, PRECISION_INT8, "tdpbssd")
 
 #define DESCRIBE_CEILING(name, precision, isa, op, needs, flops, bytes, registers, body) \
     {#name, name, needs, ROLE_CEILING, isa, PRECISION_##precision, OP_##op, \
-     UNROLL * CHAIN_COUNT * (flops), UNROLL * CHAIN_COUNT * (bytes)},
+     UNROLL * CHAIN_COUNT * (flops), UNROLL * CHAIN_COUNT * (bytes), OP_##op == OP_DOT && (needs) == X86_AVX2},
 #define DESCRIBE_IDEAL(name, precision, isa, needs, lanes, bytes, fmas, others, registers, body) \
     {#name, name, needs, ROLE_IDEAL, isa, PRECISION_##precision, OP_FMA, \
      UNROLL * (lanes) * (2 * (fmas) + (others)), UNROLL * (bytes) * (4 * (fmas) + 3 * (others))},

@@ -38,7 +38,8 @@ PIECE(leave, "addw $4999, 8(%rbx)\n vzeroupper\n" FOR_EACH("r15,r14,r13,r12,rbp,
 DEFINE(issue, FOR_EACH("0,1,2,3,4,5", ONE("xor %r8d, %r8d") ONE("vpxor %xmm1, %xmm1, %xmm\\i")))
 DEFINE(ordinary, FOR_EACH("r8,r9,r10", ONE("not %\\i") ONE("vpor %xmm14, %xmm15, %xmm13")
                                        ONE("lea (%rbx,%rbp), %rsi") ONE("nopl 1(%rax)")))
-PIECE(head, "mov %rbx, %rax\n.rept 39\n mov (%rax), %rax\n.endr\n vmovq 64(%rax), %xmm0")
+_Static_assert(PIECE_RING_OFFSET == 16, "chains of loads go round it");
+PIECE(head, "mov %rbx, %rax\n.rept 39\n mov 16(%rax), %rax\n.endr\n vmovq 64(%rax), %xmm0")
 _Static_assert(HEAD_LOADS == 40, "the head has so many");
 STREAM(waiting, TWELVE, "vaddsd %xmm0, %xmm14, %xmm13")
 
@@ -65,7 +66,7 @@ PIECE(line_jump, "jmp 1f\n.fill 62, 1, 0xcc\n1:")
     X(BIT_COUNT, SIX, "popcnt %rbx, %\\i", "popcnt %rax, %rax", ABSENT) \
     X(BRANCH, TWELVE, "{disp32} js 1f\n1:", "", ABSENT) \
     X(JUMP, TWELVE, "jmp 1f\n.fill 30, 1, 0xcc\n1:", "", ABSENT) \
-    X(LOAD, TWELVE, "mov 72*\\i(%rbx), %rsi", "mov (%rax), %rax", ABSENT) \
+    X(LOAD, TWELVE, "mov 72*\\i(%rbx), %rsi", "mov 16(%rax), %rax", ABSENT) \
     X(STORE, TWELVE, "mov %rbp, 1024+8*\\i(%rbx)", "mov %rax, 1024(%rbx)\n mov 1024(%rbx), %rax", ABSENT) \
     X(BLOCKED_LOAD, TWELVE, "mov %ebp, 1024(%rbx)\n mov 1024(%rbx), %rsi", \
       "mov %eax, 1024(%rbx)\n mov 1024(%rbx), %rax", ABSENT) \

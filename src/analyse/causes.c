@@ -8,6 +8,9 @@
 
 #define LEAST_TIME_SHARE 0.005
 #define LEAST_CAUSE_SHARE 0.005
+/* Among neighbours, many misses at once slow down more than the witness's single ones. It is
+ * fitted. */
+#define LOADED_MEMORY_EXPONENT 1.5
 /* With less of its instructions in the traces, those do not stand for the rest. */
 #define LEAST_COVERAGE 0.3
 /* A model that misses by more than these says too little of what a change would bring. */
@@ -81,14 +84,31 @@ static bool keeps_traffic(enum scenario scenario)
            scenario != SCENARIO_CORE_FLOOR;
 }
 
-/* The cycles beyond the core take as long at any clock. */
-static double seconds_a_cycle(const struct cost_sums *sums, const struct kernel *kernel,
-                              const struct core *core)
+/* How much slower the memory system was than when it was measured, for the share of the kernel's
+ * misses that leave the core. Each of those takes about ten times as long as one that L2 serves. */
+static double memory_slowdown(const struct kernel *kernel, const struct core *core)
 {
-    double inside =
-        fmin(sums->cycles[SCENARIO_NO_MISSES] / fmax(sums->cycles[SCENARIO_AS_IS], 1), 1);
+    const int64_t *bytes = kernel->work.bytes;
+    double ratio = kernel->memory_witness_seconds / core->memory_witness_seconds,
+           outer = 10 * (double)MAX(MAX(bytes[LEVEL_L3], bytes[LEVEL_DRAM]), 0);
+    return ratio > 0 ? 1 + (pow(fmin(fmax(ratio, 0.6), 1.8), LOADED_MEMORY_EXPONENT) - 1) * outer /
+                               (outer + (double)MAX(bytes[LEVEL_L2], 1))
+                     : 1;
+}
+
+/* The cycles beyond the core take as long at any clock. */
+static double seconds_of(const struct cost_sums *sums, enum scenario scenario,
+                         const struct kernel *kernel, const struct core *core)
+{
+    enum scenario hits =
+        scenario == SCENARIO_FLOOR ? SCENARIO_CORE_FLOOR
+        : scenario == SCENARIO_NO_MISPREDICTIONS || scenario == SCENARIO_PREDICTED_STREAMS
+            ? SCENARIO_PREDICTED_HITS
+            : SCENARIO_NO_MISSES;
+    double cycles = sums->cycles[scenario],
+           inside = keeps_traffic(scenario) ? fmin(sums->cycles[hits], cycles) : cycles;
     return (inside / (kernel->clock_ghz > 0 ? kernel->clock_ghz : core->clock_ghz) +
-            (1 - inside) / core->clock_ghz) /
+            (cycles - inside) * memory_slowdown(kernel, core) / core->clock_ghz) /
            GIGA;
 }
 
@@ -142,16 +162,18 @@ void causes_model(const struct recording *recording, const struct cost_sums *tra
     const char *unused;
     int64_t cores = roofs_cores_used(&recording->header, kernel);
     double threads = fmax(kernel->threads, 1), nodes = (double)MAX(recording->header.nodes, 1),
-           cycle = seconds_a_cycle(&sums, kernel, &device->core) / threads,
-           alone = sums.cycles[SCENARIO_AS_IS] * cycle,
-           traffic = traffic_seconds(&kernel->work, device, cores, &level) / nodes,
+           alone = seconds_of(&sums, SCENARIO_AS_IS, kernel, &device->core) / threads,
+           traffic = traffic_seconds(&kernel->work, device, cores, &level) / nodes *
+                     (cores > 1 ? 1 : memory_slowdown(kernel, &device->core)),
            arithmetic =
                sums.instructions > 0
                    ? 0
                    : fmax(verdict_least_compute_seconds(&kernel->work, device, 1, &unused), 0) /
                          threads;
     for (int scenario = 0; scenario < SCENARIO_COUNT; scenario++)
-        times.seconds[scenario] = fmax(sums.cycles[scenario] * cycle, arithmetic);
+        times.seconds[scenario] =
+            fmax(seconds_of(&sums, (enum scenario)scenario, kernel, &device->core) / threads,
+                 arithmetic);
     sums.floors[CAUSE_COMPUTE] += arithmetic > alone ? 1e30 : 0;
     bool saturates = traffic > times.seconds[SCENARIO_AS_IS];
     for (int scenario = 0; scenario < SCENARIO_COUNT; scenario++) {

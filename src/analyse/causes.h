@@ -20,7 +20,7 @@ void causes_add_row(struct cost_sums *sums, const struct recording *recording,
                     const struct cost_row *row);
 /* Fills all of the explanation that does not depend on the kernel's time. Its causes are seconds
  * for now. */
-void causes_model(const struct recording *recording, const struct cost_sums *sums,
+void causes_model(const struct recording *recording, const struct cost_sums *traced,
                   struct kernel *kernel);
 /* Holds each explanation against its kernel's time, once that and the total are final. */
 void causes_conclude(const struct recording *recording, struct profile *profile);

@@ -34,6 +34,7 @@ static const char *text_of(const struct recording *recording, const struct code_
                             : findings_where(recording, finding, (uint64_t)finding->other),
                *stride = text_bytes((double)finding->amount);
     long long amount = finding->amount;
+    bool is_built_for_vectors = build->has_flags && build->vectorises && !build->old_target;
     switch (finding->kind) {
     case FINDING_SUM:
         return text_format(
@@ -47,13 +48,17 @@ static const char *text_of(const struct recording *recording, const struct code_
     case FINDING_SCALAR_LOOP:
         return text_format(
             "Vectorise the loop at %s, whose rounds are independent and would go %lld at a time: "
-            "build with -O3 -march=native -fno-math-errno, and mark its pointers `restrict`.",
-            where, amount);
+            "%s.",
+            where, amount,
+            is_built_for_vectors
+                ? "tell the compiler so with `#pragma omp simd` or `restrict`, and add "
+                  "-fno-math-errno"
+                : "build with -O3 -march=native -fno-math-errno, and mark its pointers `restrict`");
     case FINDING_SCALAR_SUM_LOOP:
         return text_format(
             "Vectorise the loop at %s, %lld rounds at a time. That reorders its sum, so it takes "
-            "`#pragma omp simd reduction` or -ffast-math, besides -O3 -march=native.",
-            where, amount);
+            "`#pragma omp simd reduction` or -ffast-math%s.",
+            where, amount, is_built_for_vectors ? "" : ", besides -O3 -march=native");
     case FINDING_NARROW_VECTORS:
         return text_format(
             "The loop at %s has vectors of 16 bytes, and this CPU has wider ones. %s", where,
@@ -155,12 +160,21 @@ static bool is_unoptimised(const struct cost_sums *sums, const struct build *bui
                             : sums->frame_accesses > UNOPTIMISED_FRAME_SHARE * sums->instructions;
 }
 
+/* A function's own `target` attribute overrides its unit's -march. */
+static bool uses_avx(const struct work *work)
+{
+    VEC_EACH (entry, work->mix)
+        if (entry->op == OP_FMA || (entry->isa && text_starts_with(entry->isa, "avx")))
+            return true;
+    return false;
+}
+
 void fixes_find(const struct recording *recording, const struct cost_sums *sums,
                 const struct modelled_times *times, struct kernel *kernel)
 {
     double as_is = times->seconds[SCENARIO_AS_IS];
     struct build own = compiler_read(sums->hottest ? sums->hottest->producer : NULL);
-    bool is_users = findings_is_users(recording, sums->hottest),
+    bool is_users = sums->hottest && findings_is_users(recording, sums->hottest),
          unoptimised = is_users && is_unoptimised(sums, &own);
     kernel->explanation.compiler = own.summary;
     if (unoptimised) {
@@ -172,7 +186,8 @@ void fixes_find(const struct recording *recording, const struct cost_sums *sums,
         if (!kernel->explanation.fixes.count && own.has_flags)
             kernel->explanation.why =
                 text_format("%s It was built with -O0.", kernel->explanation.why);
-    } else if (is_users && own.old_target && work_operations(&kernel->work) > 0) {
+    } else if (is_users && own.old_target && work_operations(&kernel->work) > 0 &&
+               !uses_avx(&kernel->work)) {
         kernel->explanation.why =
             text_format("%s It was built for an older CPU (-march=%s), without AVX or FMA.",
                         kernel->explanation.why, own.old_target);
@@ -181,7 +196,7 @@ void fixes_find(const struct recording *recording, const struct cost_sums *sums,
         const struct code_finding *finding = findings_largest(sums, remedy->kinds);
         const struct function *function =
             finding ? &recording->code.functions.items[finding->function] : NULL;
-        if (!findings_is_users(recording, function))
+        if (!finding || !findings_is_users(recording, function))
             continue;
         enum scenario scenario = finding_scenario(finding->kind);
         /* The optimiser may see to these by itself. */

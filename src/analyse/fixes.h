@@ -4,7 +4,7 @@
 #include "analyse/causes.h"
 
 /* Any smaller gain is lost in the model's error. */
-#define LEAST_FIX_GAIN 1.15
+#define LEAST_FIX_GAIN 1.2
 
 void fixes_find(const struct recording *recording, const struct cost_sums *sums,
                 const struct modelled_times *times, struct kernel *kernel);

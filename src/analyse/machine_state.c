@@ -1,8 +1,11 @@
 #include "analyse/machine_state.h"
 
+#include "util/stats.h"
+
 #define SLOT_SECONDS 0.03
 /* An interrupt within a reading makes it look slower than any core runs. */
 #define SLOWEST_CLOCK 0.4
+#define SLOWEST_LOAD 1.6
 
 static uint64_t key_of(uint32_t cpu, double seconds)
 {
@@ -26,20 +29,32 @@ void machine_state_add(struct machine_state *sum, const struct machine_state *pa
     sum->samples += weight * part->samples;
     sum->clock_ghz += weight * part->clock_ghz;
     sum->shared += weight * part->shared;
+    sum->memory_samples += weight * part->memory_samples;
+    sum->memory_seconds += weight * part->memory_seconds;
 }
 
 void state_log_open(struct state_log *log, const struct recording *recording,
                     const struct timing *timing)
 {
     double nops = alone_nops(recording), mean_clock = 0;
+    number_list loads = {0};
     *log = (struct state_log){0};
-    VEC_EACH (reading, timing->witness)
+    VEC_EACH (reading, timing->witness) {
         mean_clock += reading->clock_ghz / (double)timing->witness.count;
+        if (reading->memory_seconds > 0)
+            VEC_PUSH(loads, reading->memory_seconds);
+    }
+    double slowest_load = stats_median(loads.items, loads.count) * SLOWEST_LOAD;
+    VEC_FREE(loads);
     VEC_EACH (reading, timing->witness) {
         uint64_t key = key_of(reading->cpu, (double)reading->microseconds / 1e6);
         struct machine_state state = {1, reading->clock_ghz,
                                       isnan(nops) ? NAN
                                                   : reading->nops_per_cycle < SHARED_BELOW * nops};
+        if (reading->memory_seconds < slowest_load) {
+            state.memory_samples = 1;
+            state.memory_seconds = reading->memory_seconds;
+        }
         if (!(reading->clock_ghz > SLOWEST_CLOCK * mean_clock))
             continue;
         if (hashmap_get(&log->by_cpu_and_time, key) == NO_INDEX) {
@@ -70,6 +85,8 @@ void machine_state_apply(const struct machine_state *state, struct kernel *kerne
 {
     kernel->clock_ghz =
         state->samples > 0 ? round(state->clock_ghz / state->samples * 1000) / 1000 : NAN;
+    kernel->memory_witness_seconds =
+        state->memory_samples > 0 ? state->memory_seconds / state->memory_samples : NAN;
     kernel->shared_share =
         state->samples > 0 ? round(state->shared / state->samples * 1000) / 1000 : NAN;
 }

@@ -5,6 +5,7 @@
 
 struct machine_state {
     double samples, clock_ghz, shared; /* the last two are sums over those */
+    double memory_samples, memory_seconds;
 };
 
 /* The readings of one timed run. */

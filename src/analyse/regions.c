@@ -172,9 +172,9 @@ void regions_add_kernels(const struct groups *functions, const struct hashmap *w
                               alloc_zeroed(count, sizeof *nesting.is_found)};
     open_groups(&groups, &nesting);
     groups_fill(&groups, classify, &nesting);
-    number_list lost_by_group = {0};
+    double *lost_by_group = alloc_zeroed(groups.list.count, sizeof *lost_by_group);
     VEC_EACH (group, groups.list) {
-        VEC_PUSH(lost_by_group, seconds_lost(functions, group));
+        lost_by_group[group - groups.list.items] = seconds_lost(functions, group);
         VEC_PUSH(profile->kernels, groups_take_kernel(&groups, group));
     }
     VEC_EACH (time, regions->times) {
@@ -183,8 +183,7 @@ void regions_add_kernels(const struct groups *functions, const struct hashmap *w
             continue;
         const struct group *group = &groups.list.items[index];
         struct region_time discounted = *time;
-        double lost =
-            fmin(lost_by_group.items[index], fmax(time->seconds - group->kernel.seconds, 0));
+        double lost = fmin(lost_by_group[index], fmax(time->seconds - group->kernel.seconds, 0));
         discounted.seconds -= lost;
         discounted.thread_seconds *= time->seconds > 0 ? discounted.seconds / time->seconds : 1;
         time_region(recording, &discounted, &profile->kernels.items[index]);
@@ -192,7 +191,7 @@ void regions_add_kernels(const struct groups *functions, const struct hashmap *w
     if (regions->lack_counts && recording->tally.sites.count)
         withhold_counts(profile);
     warn_of_misuse(regions, profile);
-    VEC_FREE(lost_by_group);
+    free(lost_by_group);
     free(nesting.parents);
     free(nesting.groups);
     free(nesting.is_found);

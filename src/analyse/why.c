@@ -114,6 +114,9 @@ const char *why_in_full(const struct profile *profile, const struct kernel *kern
         text = text_format("took %s, where the model gives %s. By the model it %s",
                            text_duration(kernel->seconds),
                            text_duration(explanation->modelled_seconds), text);
+    int second = explanation_close_second(explanation);
+    if (second != ABSENT && !unexplained)
+        text = text_format("%s Nearly as much of its time goes on %s.", text, cause_names[second]);
     if (explanation->causes[CAUSE_SHARED_CORE] > NOTABLE_SHARE)
         text = text_format("%s Another thread on its core cost it %.0f%% of its time.", text,
                            100 * explanation->causes[CAUSE_SHARED_CORE]);

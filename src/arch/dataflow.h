@@ -53,5 +53,6 @@ struct dataflow {
     bool computes; /* it counts as arithmetic */
     bool scalar;   /* it uses one element of its vector registers */
     bool tiles;
-    bool fuses; /* with a branch that follows */
+    bool fences; /* it waits for all accesses before it, and those after it wait for it */
+    bool fuses;  /* with a branch that follows */
 };

@@ -20,7 +20,8 @@ struct instruction_summary {
     enum control_flow flow;
     int precision, op; /* ABSENT without arithmetic */
     const char *isa;
-    int flops; /* with every lane active */
+    int flops;       /* with every lane active */
+    bool only_pairs; /* it adds integer products in pairs, and to no accumulator */
     int access_bytes;
     bool reads, writes;
 };

@@ -1,6 +1,8 @@
 #include "chart/chart.h"
 
 #include "chart/html.h"
+#include "chart/ladder.h"
+#include "chart/latency.h"
 #include "chart/layout.h"
 #include "chart/paint.h"
 #include "chart/script.h"
@@ -92,20 +94,52 @@ static bool draw(const struct chart *chart, enum picture_format format, const ch
     return ok;
 }
 
+static bool write_and_free(struct chart *chart, bool is_made, const char *path, struct error *error)
+{
+    int format = MAX(text_find(path_extension(path), extensions), PICTURE_SVG);
+    bool ok = is_made && (format == PAGE_EXTENSION ? save_page(chart, path, error)
+                          : format == SCRIPT_EXTENSION
+                              ? save_script(chart, PICTURE_SVG, path, error)
+                              : draw(chart, (enum picture_format)format, path, error));
+    drawing_free(&chart->drawing);
+    scene_free(&chart->scene);
+    return ok;
+}
+
 bool chart_write(const struct document *documents, size_t count,
                  const struct chart_options *options, const char *path, struct error *error)
 {
     struct chart chart = {0};
-    int format = MAX(text_find(path_extension(path), extensions), PICTURE_SVG);
     bool ok = select_scene(documents, count, options, &chart.scene, error);
     if (ok) {
         layout_scene(&chart.scene);
         chart.drawing = paint_scene(&chart.scene);
-        ok = format == PAGE_EXTENSION     ? save_page(&chart, path, error)
-             : format == SCRIPT_EXTENSION ? save_script(&chart, PICTURE_SVG, path, error)
-                                          : draw(&chart, (enum picture_format)format, path, error);
     }
-    drawing_free(&chart.drawing);
-    scene_free(&chart.scene);
-    return ok;
+    return write_and_free(&chart, ok, path, error);
+}
+
+static bool check_picture(const char *path, struct error *error)
+{
+    return text_find(path_extension(path), extensions) != PAGE_EXTENSION ||
+           BAD_INPUT(error,
+                     "%s: this chart is a picture, so its name must end in .svg, .png, .pdf or .gp",
+                     path);
+}
+
+bool chart_write_latency(const struct document *documents, size_t count,
+                         const struct chart_options *options, const char *path, struct error *error)
+{
+    struct chart chart = {.scene = {documents, count, options}};
+    return write_and_free(
+        &chart, check_picture(path, error) && latency_paint(&chart.scene, &chart.drawing, error),
+        path, error);
+}
+
+bool chart_write_ladder(const struct document *document, const struct chart_options *options,
+                        const char *path, struct error *error)
+{
+    struct chart chart = {.scene = {document, 1, options}};
+    return write_and_free(
+        &chart, check_picture(path, error) && ladder_paint(&chart.scene, &chart.drawing, error),
+        path, error);
 }

@@ -23,7 +23,7 @@ struct chart_options {
     int level;            /* the one level to place the kernels by, or ABSENT for all */
     const char *device;   /* an id or "all"; NULL for those that the kernels ran on */
     unsigned precisions;  /* a bit for each one whose roofs to draw; 0 for the kernels' */
-    bool all_roofs;
+    bool all_roofs, causes;
     struct chart_range x, y;
     struct chart_size size;
     int theme;
@@ -36,3 +36,9 @@ bool chart_check_path(const char *path, struct error *error);
 /* If gnuplot is missing or fails, the script is saved beside `path` and the error says so. */
 bool chart_write(const struct document *documents, size_t count,
                  const struct chart_options *options, const char *path, struct error *error);
+/* These two draw no roofline, and no web page. */
+bool chart_write_latency(const struct document *documents, size_t count,
+                         const struct chart_options *options, const char *path,
+                         struct error *error);
+bool chart_write_ladder(const struct document *document, const struct chart_options *options,
+                        const char *path, struct error *error);

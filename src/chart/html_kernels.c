@@ -1,5 +1,6 @@
 #include "chart/html_kernels.h"
 
+#include "chart/html_causes.h"
 #include "chart/kernels.h"
 #include "chart/markup.h"
 #include "chart/naming.h"
@@ -27,15 +28,16 @@ enum column_id {
     COLUMN_DRAM_RATE = COLUMN_INTENSITY + LEVEL_COUNT,
     COLUMN_LIMIT,
     COLUMN_EFFICIENCY,
+    COLUMN_FIX,
     COLUMN_GAIN,
     COLUMN_SLOWDOWN,
     COLUMN_COUNT,
 };
 
 static const char *const titles[COLUMN_COUNT] = {
-    "where",          "device",     "share",     "time",       "GFLOP/s",
-    "with transfers", "FLOP/B L1",  "FLOP/B L2", "FLOP/B L3",  "FLOP/B DRAM",
-    "GB/s DRAM",      "limited by", "of roof",   "could gain", "slowed up to",
+    "where",     "device",    "share",      "time",         "GFLOP/s",   "with transfers",
+    "FLOP/B L1", "FLOP/B L2", "FLOP/B L3",  "FLOP/B DRAM",  "GB/s DRAM", "limited by",
+    "of roof",   "fix",       "could gain", "slowed up to",
 };
 
 struct cell {
@@ -79,9 +81,11 @@ static struct cell cell_of(const struct kernel *kernel, enum column_id column)
                       cell_with_error(cell_number(derived->gbytes_per_s[LEVEL_DRAM]),
                                       kernel->bytes_error[LEVEL_DRAM]));
     case COLUMN_LIMIT:
-        return (struct cell){cell_bound(kernel), NAN};
+        return (struct cell){cell_cause(kernel) ? cell_cause(kernel) : cell_bound(kernel), NAN};
     case COLUMN_EFFICIENCY:
         return figure(verdict_shown(kernel).efficiency, cell_efficiency(kernel));
+    case COLUMN_FIX:
+        return (struct cell){cell_fix(kernel->explanation.fixes.items), NAN};
     case COLUMN_GAIN:
         return figure(verdict_shown(kernel).gain, cell_gain(kernel));
     case COLUMN_SLOWDOWN:
@@ -130,7 +134,12 @@ static void write_head(const kernel_list *rows, unsigned *columns, FILE *out)
     fputs("<div class=\"scroll\"><table class=\"kernels\">\n<thead><tr>"
           "<th><button>kernel</button></th>",
           out);
+    bool explained = false;
+    VEC_EACH (kernel, *rows)
+        explained |= (*kernel)->explanation.cause != NULL;
     for (enum column_id column = 0; column < COLUMN_COUNT; column++) {
+        if (column == COLUMN_GAIN && explained)
+            continue;
         VEC_EACH (kernel, *rows) {
             struct cell cell = cell_of(*kernel, column);
             if (!cell.text)
@@ -203,7 +212,12 @@ void html_write_advice(const struct scene *scene, const struct document *documen
         fputc('>', out);
         write_name(scene, advised.items[i], NULL, out);
         markup_text(text_format(" %s", cell_advice(advised.items[i])), out);
+        html_write_causes(&advised.items[i]->explanation, out);
         fputs("</li>\n", out);
+    }
+    if (advised.count) {
+        html_write_row("(system)", &document->profile.remainder.system, out);
+        html_write_row("(waiting)", &document->profile.remainder.waiting, out);
     }
     fputs(advised.count ? "</ul>\n" : "", out);
     VEC_FREE(advised);

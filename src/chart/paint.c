@@ -4,6 +4,8 @@
 #include "chart/layout.h"
 #include "chart/ranges.h"
 
+#define CEILING_REACH 12 /* in pixels, beyond its kernel's marks */
+
 static void paint_axis(const struct scene *scene, struct drawing *drawing, bool upright)
 {
     const struct axis *x = &scene->x, *y = &scene->y;
@@ -101,6 +103,13 @@ static void paint_links(const struct scene *scene, struct drawing *drawing,
         }
         left.x = fmin(left.x, spot.x);
         right.x = fmax(right.x, spot.x);
+    }
+    double ceiling = point->ceiling_gflops;
+    if (ceiling > scene->y.low && ceiling < scene->y.high) {
+        double y = axis_pixel(&scene->y, ceiling);
+        drawing_roof(drawing, (struct spot){fmax(left.x - CEILING_REACH, scene->x.start), y},
+                     (struct spot){fmin(right.x + CEILING_REACH, scene->x.end), y}, INK_EARTH,
+                     STROKE_DATASHEET, 0, (struct owner){NULL, point, ABSENT, "link"});
     }
     if (right.x - left.x > 1)
         drawing_line(drawing, left, right, INK_MUTED, 0.9,

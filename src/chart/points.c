@@ -159,6 +159,18 @@ static const char *suffix_of(const struct scene *scene, const struct point *poin
     return suffix;
 }
 
+static void add_cause(struct point *point)
+{
+    const struct kernel *kernel = point->kernel;
+    int cause = explanation_own_cause(&kernel->explanation);
+    if (cause == ABSENT)
+        return;
+    point->suffix = text_format("%s: %s", point->suffix, cause_names[cause]);
+    /* Where the model is much slower than the kernel, its time is no ceiling. */
+    double height = kernel->seconds / kernel->explanation.modelled_seconds;
+    point->ceiling_gflops = height > 0.8 ? point->marks[point->main].gflops * height : 0;
+}
+
 static bool coincide(const struct kernel *a, const struct kernel *b)
 {
     return fabs(log(kernel_rate(a) / kernel_rate(b))) < TWIN_DISTANCE &&
@@ -231,6 +243,8 @@ void points_describe(struct scene *scene)
             point->suffix = text_format("%s%s", point->suffix ? point->suffix : "",
                                         suffix_of(scene, point, one_site));
         }
+        if (scene->options->causes && point->name)
+            add_cause(point);
         set_look(scene, point, crowded);
     }
 }

@@ -79,6 +79,7 @@ struct point {
     struct mark marks[LEVEL_COUNT + 1];
     int mark_count, main;
     double radius;
+    double ceiling_gflops; /* that its cause sets, or 0 */
     enum fill fill;
     int ink;     /* ABSENT for each mark's level's */
     int earlier; /* the point that an arrow comes from, or ABSENT */

@@ -61,7 +61,7 @@ static void add_headings(struct scene *scene)
     VEC_EACH (point, scene->points)
         integers |= work_integer_name(&point->kernel->work) != NULL;
     scene->y.title =
-        integers ? "Performance (GFLOP/s, or Gop/s for int8)" : "Performance (GFLOP/s)";
+        integers ? "Performance (GFLOP/s, or Gop/s for integers)" : "Performance (GFLOP/s)";
 }
 
 static void add_entry(struct scene *scene, struct legend_entry entry)
@@ -110,10 +110,11 @@ static void explain_points(struct scene *scene)
     static const char *const meanings[] = {
         [FILL_ROUGH] = "rough: under 100 samples", [FILL_BOUND] = "a bound, not a measurement"};
     unsigned levels = scene_levels(scene), fills = 0;
-    bool dots = false, arrows = false, trials = false, timed = false;
+    bool ceilings = false, dots = false, arrows = false, trials = false, timed = false;
     VEC_EACH (point, scene->points) {
         fills |= BIT(point->fill);
         dots |= point->dot;
+        ceilings |= point->ceiling_gflops > 0;
         arrows |= point->earlier != ABSENT;
         trials |= kernel_is_trial(point->kernel);
         timed |= isfinite(point->kernel->derived.time_share);
@@ -141,6 +142,9 @@ static void explain_points(struct scene *scene)
         if ((fills & BIT(fill)) && mark.fill != fill)
             add_entry(scene, (struct legend_entry){SYMBOL_MARK, meanings[fill], mark.ink,
                                                    .level = mark.level, .fill = fill});
+    if (ceilings)
+        add_entry(scene, (struct legend_entry){SYMBOL_LINE, "ceiling that its causes set",
+                                               INK_EARTH, STROKE_DATASHEET});
     if (dots)
         add_entry(scene, (struct legend_entry){
                              SYMBOL_DOT, trials ? "other trials" : "other kernels", mark.ink});

@@ -15,6 +15,7 @@
 static const char *const levels[] = {"L1", "L2", "L3", "DRAM", NULL};
 static const char *output = "roofline.svg", *size, *x_range, *y_range;
 static string_list precisions;
+static bool latency;
 static int grouping = BY_DEFAULT;
 static struct chart_options settings = {.level = ABSENT};
 
@@ -90,7 +91,8 @@ static bool run(char **operands, struct error *error)
               parse_range("--yrange", y_range, &settings.y, error) && parse_precisions(error) &&
               results_load(operands, "plot", (enum grouping)grouping, &documents, error) &&
               file_check_writable(output, error) &&
-              chart_write(documents.items, documents.count, &settings, output, error);
+              (latency ? chart_write_latency : chart_write)(documents.items, documents.count,
+                                                            &settings, output, error);
     if (ok && !file_is_stream(output))
         log_note("Wrote %s", output);
     results_free(&documents);
@@ -114,6 +116,10 @@ static const struct option_spec options[] = {
      .help = "draw the compute roofs for these, such as fp32,bf16"},
     {"all-roofs", 0, OPTION_FLAG, &settings.all_roofs, NULL,
      .help = "draw every level and precision, whatever the kernels"},
+    {"causes", 0, OPTION_FLAG, &settings.causes, NULL,
+     .help = "name each kernel's cause, and draw the ceiling that it sets"},
+    {"latency", 0, OPTION_FLAG, &latency, NULL,
+     .help = "draw the latency of a load against the working set instead"},
     {"xrange", 0, OPTION_TEXT, &x_range, "LOW:HIGH", .help = "the intensities shown, in FLOP/B"},
     {"yrange", 0, OPTION_TEXT, &y_range, "LOW:HIGH", .help = "the rates shown, in GFLOP/s"},
     {"title", 0, OPTION_TEXT, &settings.title, "TEXT", .help = "the chart's title"},

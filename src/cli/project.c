@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "chart/chart.h"
 #include "cli/machine_choice.h"
 #include "cli/results.h"
 #include "formats/datasheet.h"
@@ -10,7 +11,7 @@
 
 #include <strings.h>
 
-static const char *machine_name;
+static const char *machine_name, *output;
 static struct machine_choice choice;
 static string_list matrix_kernels;
 static double reuse = 1, launch_seconds = NAN;
@@ -65,6 +66,13 @@ static bool project(const struct document *document, struct machine *machine, st
     if (own && !document->profile.machine.devices.count)
         return BAD_INPUT(error, "%s holds no machine to start from. Name one with --to.",
                          document->path);
+    if (output && !ideal)
+        return BAD_INPUT(error, "-o draws the ladder to ideal hardware, so it needs --to ideal.");
+    if (output && !(chart_check_path(output, error) &&
+                    chart_write_ladder(document, &CHART_DEFAULTS, output, error)))
+        return false;
+    if (output)
+        log_note("Wrote %s", output);
     if (own)
         *machine = scale_copy(&document->profile.machine);
     else if (!machine_choice_load(machine_name, machine, error))
@@ -101,6 +109,8 @@ static bool run(char **operands, struct error *error)
 static const struct option_spec options[] = {
     {"to", 0, OPTION_TEXT, &machine_name, "MACHINE",
      .help = "a machine file, a datasheet's name, or ideal"},
+    {"output", 'o', OPTION_TEXT, &output, "FILE",
+     .help = "with --to ideal, draw the ladder: .svg, .png or .pdf"},
     {"scale", 0, OPTION_LIST, &choice.scales, "ROOF=FACTOR",
      .help = "change that machine or today's, as in DRAM=2"},
     {"device", 0, OPTION_TEXT, &choice.device, "ID",
@@ -123,7 +133,7 @@ const struct command project_command = {
     "PROFILE [ITS_MACHINE] --to MACHINE [OPTION]...",
     "Work out what a profile's kernels would do on other hardware",
     "  roofline project app.roofline.yaml --to h100 --reuse 100 --matrix '*gemm*'\n"
-    "  roofline project app.roofline.yaml --to ideal\n"
+    "  roofline project app.roofline.yaml --to ideal -o ladder.svg\n"
     "  roofline project app.roofline.yaml --scale DRAM=2\n",
     options,
     false,

@@ -72,6 +72,22 @@ static bool is_dense(const struct study *study, const struct study_loop *loop,
     return stride <= bytes;
 }
 
+/* The stride as the source has it: an unrolled loop has copies of the access that lie in between.
+ */
+static double source_stride(const struct study *study, const struct traced_operation *access)
+{
+    uint32_t loop = study_site_of(study, access)->loop;
+    double stride = stride_of(access), least = stride;
+    if (loop == NO_INDEX || !study->loops.items[loop].is_understood)
+        return stride;
+    LOOP_EACH (other, study, &study->loops.items[loop]) {
+        double distance = fabs((double)(int64_t)(other->pattern.last - access->pattern.last));
+        if (stride_of(other) == stride && distance >= 2 * LINE_BYTES && fmod(stride, distance) == 0)
+            least = fmin(least, distance);
+    }
+    return least;
+}
+
 /* Of a loop that would take vectors if its accesses were dense. Else 1. */
 static int lanes_for(const struct study *study, const struct study_loop *loop, int *widest)
 {
@@ -136,8 +152,13 @@ static void find_sums(struct study *study, const struct study_loop *loop)
              0);
     if (loop->sum == NO_INDEX || loop->trips < FEWEST_TRIPS)
         return;
+    /* Partial sums unroll the loop, which saves on its counting too. */
     LOOP_EACH (operation, study, loop)
-        if (study_site_of(study, operation)->in_sum)
+        if (study_site_of(study, operation)->in_sum ||
+            operation == operation_at(study, loop->latch) ||
+            operation->flow.kind == KIND_INCREMENT ||
+            (operation->flow.fuses && !operation->flow.loads &&
+             operation->flow.combining == COMBINES_NOT))
             study_site_of(study, operation)->changed_in |= SCENARIO_BIT(SCENARIO_SPLIT_SUM);
     note(study, loop->sum_in_memory ? FINDING_SUM_IN_MEMORY : FINDING_SUM,
          operation_at(study, loop->sum), NULL, 0);
@@ -224,19 +245,17 @@ static void find_padding(struct study *study, const struct study_loop *loop)
     const struct traced_operation *worst = NULL;
     LOOP_EACH (operation, study, loop) {
         struct study_site *site = study_site_of(study, operation);
-        bool critical = walks_across(loop, operation) &&
-                        fmod(stride_of(operation), CRITICAL_STRIDE) == 0 &&
-                        loop->trips *
-                            LINE_BYTES<cache_bytes(study, LEVEL_L2) / 2,
-                                       conflicts = operation->pattern.conflicts> 0.5 *
-                            operation->pattern.misses &&
-                        operation->pattern.misses > 0.2 * operation->seen;
+        double stride = source_stride(study, operation),
+               column_bytes = loop->trips * stride_of(operation) / stride * LINE_BYTES;
+        bool critical = walks_across(loop, operation) && fmod(stride, CRITICAL_STRIDE) == 0 &&
+                        column_bytes < cache_bytes(study, LEVEL_L2) / 2;
+        bool conflicts = operation->pattern.conflicts > 0.5 * operation->pattern.misses &&
+                         operation->pattern.misses > 0.2 * operation->seen;
         if (!critical && !conflicts)
             continue;
         site->changed_in |= SCENARIO_BIT(SCENARIO_PAD);
-        site->level_after = conflicts || loop->trips * LINE_BYTES < cache_bytes(study, LEVEL_L1) / 2
-                                ? LEVEL_L1
-                                : LEVEL_L2;
+        site->level_after =
+            conflicts || column_bytes < cache_bytes(study, LEVEL_L1) / 2 ? LEVEL_L1 : LEVEL_L2;
         site->lines_after = (critical ? step_of(operation)
                                       : fmin(stride_of(operation), operation->flow.access_bytes)) /
                             LINE_BYTES;
@@ -244,7 +263,7 @@ static void find_padding(struct study *study, const struct study_loop *loop)
     }
     if (worst)
         note(study, FINDING_SET_CONFLICTS, worst, NULL,
-             stride_of(worst) >= CRITICAL_STRIDE ? stride_of(worst) : 0);
+             stride_of(worst) >= CRITICAL_STRIDE ? source_stride(study, worst) : 0);
 }
 
 /* Swapping two loops swaps each access's stride with its step. Where that only moves the long
@@ -275,7 +294,7 @@ static void find_order(struct study *study, const struct study_loop *loop,
                                       : 0;
     }
     note(study, along ? FINDING_TRANSPOSITION : FINDING_WRONG_LOOP_ORDER, worst, outer,
-         stride_of(worst));
+         source_stride(study, worst));
 }
 
 static double span_of(const struct traced_operation *operation)
@@ -357,7 +376,7 @@ void changes_find_in_operation(struct study *study, struct traced_operation *ope
     if (pattern->misses - pattern->streamed > 0.01 * operation->seen)
         note(study,
              stride_of(operation) > LINE_BYTES ? FINDING_LONG_STRIDE : FINDING_IRREGULAR_ACCESS,
-             operation, NULL, fmax(stride_of(operation), 0));
+             operation, NULL, fmax(source_stride(study, operation), 0));
     if (pattern->walks > 0.05 * operation->seen)
         note(study, FINDING_PAGE_WALKS, operation, NULL, 0);
 }

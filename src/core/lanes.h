@@ -10,8 +10,12 @@ typedef struct {
     _Alignas(16) float of[LANES];
 } lanes;
 
-#define EACH_LANE(lane) \
-    _Pragma("GCC ivdep") _Pragma("GCC unroll 6") for (int lane = 0; lane < LANES; lane++)
+#ifdef __clang__
+#define INDEPENDENT_ROUNDS
+#else
+#define INDEPENDENT_ROUNDS _Pragma("GCC ivdep") _Pragma("GCC unroll 6")
+#endif
+#define EACH_LANE(lane) INDEPENDENT_ROUNDS for (int lane = 0; lane < LANES; lane++)
 
 static inline float later(float a, float b)
 {

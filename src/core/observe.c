@@ -30,7 +30,7 @@ struct recent_miss {
 struct observer {
     struct core_trace *trace;
     struct predictor *predictor;
-    /* `spread` has L1's misses, in sets that no stride can single out. */
+    /* `spread` has L1's latest misses, in sets that no stride can single out. */
     struct cache_level l1, spread, tlb, code;
     struct recent_store stores[RECENT];
     struct recent_miss missed[RECENT];
@@ -67,7 +67,7 @@ struct observer *observer_create(struct core_trace *trace, const struct device *
     observer->trace = trace;
     observer->predictor = predictor_create();
     observer->l1 = cache_of(lines, ways);
-    observer->spread = cache_of(lines * 2 / 3, ways);
+    observer->spread = cache_of(lines / 6, ways);
     observer->tlb = cache_of(MAX(device->core.tlb_pages, 512), TLB_WAYS);
     observer->code = cache_of(CODE_CACHE_BYTES / LINE_BYTES, 8);
     return observer;
@@ -189,16 +189,26 @@ static inline void forward(struct observer *observer, struct traced_operation *o
 {
     struct recent_store *store = &observer->stores[scatter(address / 8) % RECENT];
     const struct dataflow *flow = &operation->flow;
-    uint32_t distance = observer->accesses - store->access;
-    if (flow->loads && distance < EVENT_RING && address < store->address + store->bytes &&
-        store->address < address + flow->access_bytes) {
-        bool within = address >= store->address &&
-                      address + flow->access_bytes <= store->address + store->bytes;
+    /* A wide load waits for the latest store to any part of it. */
+    const struct recent_store *source = NULL;
+    for (uint64_t word = address / 8; flow->loads && word * 8 < address + flow->access_bytes;
+         word++) {
+        const struct recent_store *other = &observer->stores[scatter(word) % RECENT];
+        if (observer->accesses - other->access <
+                (source ? observer->accesses - source->access : EVENT_RING) &&
+            address < other->address + other->bytes &&
+            other->address < address + flow->access_bytes)
+            source = other;
+    }
+    if (source) {
+        uint32_t distance = observer->accesses - source->access;
+        bool within = address >= source->address &&
+                      address + flow->access_bytes <= source->address + source->bytes;
         event->link = within ? LINK_FORWARDED : LINK_BLOCKED;
         event->distance = distance;
         operation->pattern.forwarded += observer->counted_weight;
         operation->pattern.forwarding_distance += observer->counted_weight * distance;
-        operation->pattern.forwarder = store->operation;
+        operation->pattern.forwarder = source->operation;
     }
     if (flow->stores)
         *store = (struct recent_store){address, observer->accesses,

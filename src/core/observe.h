@@ -21,5 +21,5 @@ void observer_begin_window(struct observer *observer, double weight);
 /* What follows is counted, and some of it is kept. */
 void observer_end_warming(struct observer *observer);
 /* `touched` has an item for each of the block's instructions. */
-void observer_see_block(struct observer *observer, uint32_t block, const struct touched *touched);
+void observer_see_block(struct observer *observer, uint32_t number, const struct touched *touched);
 void observer_destroy(struct observer *observer);

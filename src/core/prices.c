@@ -7,10 +7,6 @@
 
 #include <string.h>
 
-/* Beside another thread, a core issues for each in turn. What that leaves of its pipes is a guess
- * at a neighbour like our own program. */
-#define SHARED_ISSUE 2.0F
-#define SHARED_PIPES 1.2F
 #define PARTIAL_SUMS 4
 #define TILE_OPERATIONS 16384 /* of a whole product of bf16 tiles */
 #define TILE_ROWS 16
@@ -184,11 +180,12 @@ static void reorder(struct form *form, const struct study_loop *loop, const stru
 
 static void optimise(struct form *form, const struct dataflow *flow)
 {
-    form->forwarding_scale = form->access_scale = flow->in_frame ? 0 : 1;
-    if (flow->in_frame && flow->kind == ABSENT)
+    bool is_variable = flow->in_frame || (flow->fixed_base && flow->loads);
+    form->forwarding_scale = form->access_scale = is_variable ? 0 : 1;
+    if (is_variable && flow->kind == ABSENT)
         form->scale = 0;
     else if (!flow->computes && !flow->transfer && !flow->loads && !flow->stores)
-        form->scale = 0.4F; /* most of these work out addresses that would be kept in registers */
+        form->scale = 0.25F; /* most of these work out addresses that would be kept in registers */
 }
 
 static struct form form_of(const struct study *study, const struct traced_operation *operation,
@@ -218,7 +215,9 @@ static struct form form_of(const struct study *study, const struct traced_operat
         (scenario == SCENARIO_INTERCHANGE_VECTORISED && loop->lanes > 1 &&
          (loop->sum == NO_INDEX || loop->sum_restarts)))
         vectorise(&form, loop, site);
-    if (scenario == SCENARIO_SPLIT_SUM) {
+    if (scenario == SCENARIO_SPLIT_SUM && !site->in_sum)
+        form.scale /= PARTIAL_SUMS;
+    if (scenario == SCENARIO_SPLIT_SUM && site->in_sum) {
         form.latency_scale = 1.0F / PARTIAL_SUMS;
         form.forwarding_scale = 0;
     }
@@ -282,9 +281,10 @@ static void price_lane(const struct price_list *list, const struct traced_operat
                                   lane != SCENARIO_PREDICTED_HITS && lane != SCENARIO_CORE_FLOOR;
 }
 
-static void price_streams(const struct study *study, const struct traced_operation *operation,
+static void price_streams(const struct price_list *list, const struct traced_operation *operation,
                           struct price *price)
 {
+    const struct study *study = list->study;
     const struct study_site *site = study_site_of(study, operation);
     bool has_traffic = false;
     for (int level = LEVEL_L2; level < LEVEL_COUNT; level++)
@@ -297,6 +297,11 @@ static void price_streams(const struct study *study, const struct traced_operati
                 (float)streams_cycles(study, operation, (enum scenario)lane, level);
         price->stream.of[lane] += is_as_is ? price->stream.of[SCENARIO_AS_IS] : 0;
     }
+    price->stream.of[SCENARIO_SHARED_CORE] *= SHARED_PIPES;
+    /* Padding brings a row no nearer to the one before. */
+    if (site->changed_in & SCENARIO_BIT(SCENARIO_PAD))
+        price->stream.of[SCENARIO_PAD] +=
+            (float)(operation->pattern.walks / operation->seen) * list->walk_occupancy;
 }
 
 static void price_operation(struct price_list *list, const struct traced_operation *operation,
@@ -308,7 +313,7 @@ static void price_operation(struct price_list *list, const struct traced_operati
     struct price price = {0};
     for (int lane = 0; lane < SCENARIO_COUNT; lane++)
         price_lane(list, operation, is_fused, lane, &price);
-    price_streams(list->study, operation, &price);
+    price_streams(list, operation, &price);
     uint64_t key = hash_bytes(&price, sizeof price);
     if (hashmap_get(&list->by_content, key) == NO_INDEX) {
         hashmap_put(&list->by_content, key, (uint32_t)list->prices.count);

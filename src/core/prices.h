@@ -8,6 +8,11 @@
 #define MAX_RESOURCES 96
 #define WIDTHS 3 /* of vectors: 16, 32 and 64 bytes */
 
+/* Beside another thread, a core issues for each in turn. What that leaves of its pipes, and of its
+ * way to memory, is a guess at a neighbour like our own program. */
+#define SHARED_ISSUE 2.0F
+#define SHARED_PIPES 1.2F
+
 struct price {
     lanes issue, latency, load_latency, forwarding, divider;
     lanes jump;   /* the least time from one taken branch to the next */
@@ -59,7 +64,7 @@ struct price_list {
 
 void prices_open(struct price_list *list, const struct study *study);
 /* Prices the block and its operations, if that is yet to be done. */
-const struct block_price *prices_of_block(struct price_list *list, uint32_t block);
+const struct block_price *prices_of_block(struct price_list *list, uint32_t number);
 /* The cycles for which an instruction keeps its own kind of pipe busy. */
 float prices_occupancy(const struct price_list *list, const struct dataflow *flow);
 void prices_close(struct price_list *list);

@@ -10,10 +10,17 @@
 /* An instruction that waits for longer than this takes up the scheduler for long enough to matter.
  */
 #define LONG_WAIT_CYCLES 6
+#define CONTENTION_INSTRUCTIONS 512
+
+/* The model overlaps things better than a core does. These three were fitted on real programs. */
+#define CONTENTION_CYCLES 1.5F     /* that a result is late by, at the core's full width */
+#define UNHIDDEN_STREAM_SHARE 0.4F /* of a line's transfer, that no other work hides */
+#define USABLE_SCHEDULER 0.85      /* the rest holds instructions that wait only briefly */
 
 /* Times, from the start of the stretch. */
 struct clocks {
     lanes issued, retired, last_jump, divider, stream, demand, pipes_done, mispredicted;
+    lanes contention, busy, marked; /* see note_contention */
     lanes registers[DATAFLOW_REGISTERS], resources[MAX_RESOURCES];
     size_t slots, waiters, accesses, instructions;
 };
@@ -24,6 +31,7 @@ struct simulator {
     size_t window, scheduler;
     float penalty, lookahead;
     lanes dependent, walks; /* 1 where those exist, else 0 */
+    lanes crowding;
     struct clocks now;
     lanes retirements[RING], starts[RING], data[EVENT_RING];
     lanes *sums; /* by operation, for this stretch */
@@ -40,12 +48,14 @@ struct simulator *simulator_create(struct study *study, struct price_list *price
     simulator->study = study;
     simulator->prices = prices;
     simulator->window = (size_t)fmin(fmax(core->window_instructions, 16), RING - 1);
-    simulator->scheduler = (size_t)fmin(fmax(core->scheduler_instructions, 8), RING - 1);
+    simulator->scheduler =
+        (size_t)fmin(fmax(USABLE_SCHEDULER * core->scheduler_instructions, 8), RING - 1);
     simulator->penalty = (float)core->misprediction_cycles;
     simulator->lookahead = prices->latency[LEVEL_DRAM];
     EACH_LANE (lane) {
         simulator->dependent.of[lane] = lane != SCENARIO_NO_DEPENDENCIES &&
                                         lane != SCENARIO_FLOOR && lane != SCENARIO_CORE_FLOOR;
+        simulator->crowding.of[lane] = lane == SCENARIO_SHARED_CORE ? SHARED_PIPES : 1;
         simulator->walks.of[lane] = lane != SCENARIO_HUGE_PAGES;
     }
     simulator->sums = alloc_zeroed(count, sizeof *simulator->sums);
@@ -103,7 +113,7 @@ static void miss(struct simulator *simulator, const struct traced_operation *ope
     EACH_LANE (lane) {
         float real = price->demand.of[lane], walks = simulator->walks.of[lane];
         now->demand.of[lane] = later(now->demand.of[lane], now->issued.of[lane]) +
-                               real * (occupancy + walks * walking);
+                               real * (occupancy + walks * walking) * simulator->crowding.of[lane];
         time->of[lane] = later(time->of[lane] + real * (latency - hidden + walks * walk),
                                real * (now->demand.of[lane] - hidden));
     }
@@ -122,7 +132,7 @@ static inline void access_memory(struct simulator *simulator,
         EACH_LANE (lane) {
             now->stream.of[lane] =
                 later(now->stream.of[lane], now->issued.of[lane] - simulator->lookahead) +
-                price->stream.of[lane];
+                (1 - UNHIDDEN_STREAM_SHARE) * price->stream.of[lane];
             time->of[lane] = later(time->of[lane], now->stream.of[lane]);
         }
     }
@@ -185,9 +195,13 @@ static inline size_t run_operation(struct simulator *simulator, uint32_t index,
     const struct price *price =
         &simulator->prices->prices.items[simulator->prices->price_of[index]];
     struct clocks *now = &simulator->now;
-    EACH_LANE (lane)
+    EACH_LANE (lane) {
         now->issued.of[lane] += price->issue.of[lane];
+        now->busy.of[lane] += price->issue.of[lane];
+    }
     wait_for_room(&now->issued, simulator->retirements, now->slots, simulator->window);
+    if (flow->fences)
+        raise_to(&now->issued, &now->retired);
     lanes time = now->issued;
     if (operation_accesses(operation))
         access_memory(simulator, operation, price, events->access, &time);
@@ -208,8 +222,11 @@ static inline size_t run_operation(struct simulator *simulator, uint32_t index,
             time.of[lane] = later(time.of[lane], now->divider.of[lane] - price->divider.of[lane]);
         }
     }
+    /* A loop's counter runs ahead of the work that uses it, and so finds its pipe free. */
+    float contends = flow->kind != ABSENT && flow->kind != KIND_INCREMENT &&
+                     price->latency.of[SCENARIO_AS_IS] > 0.5F;
     EACH_LANE (lane)
-        time.of[lane] += price->latency.of[lane];
+        time.of[lane] += price->latency.of[lane] + contends * now->contention.of[lane];
     for (int i = 0; i < flow->result_count; i++)
         now->registers[flow->results[i]] = time;
     if (flow->stores)
@@ -264,13 +281,30 @@ static inline void fetch(struct simulator *simulator, struct block_event event,
             now->issued.of[lane] += stall;
 }
 
+/* An instruction is given its pipe before its operands are ready, and may then find it taken. That
+ * is the likelier, the busier the core has been of late. */
+static void note_contention(struct clocks *now)
+{
+    EACH_LANE (lane) {
+        float busy = now->busy.of[lane] /
+                     later(now->retired.of[lane] - now->marked.of[lane], now->busy.of[lane] + 1);
+        now->contention.of[lane] = CONTENTION_CYCLES * busy * busy;
+        now->marked.of[lane] = now->retired.of[lane];
+        now->busy.of[lane] = 0;
+    }
+}
+
 static void add_sums(struct simulator *simulator, double weight)
 {
     VEC_EACH (index, simulator->met) {
         struct study_site *site = &simulator->study->sites[*index];
+        const lanes *stream =
+            &simulator->prices->prices.items[simulator->prices->price_of[*index]].stream;
         site->simulated += weight * simulator->runs[*index];
         for (int lane = 0; lane < SCENARIO_COUNT; lane++)
-            site->cycles[lane] += weight * simulator->sums[*index].of[lane];
+            site->cycles[lane] += weight * (simulator->sums[*index].of[lane] +
+                                            UNHIDDEN_STREAM_SHARE * stream->of[lane] *
+                                                (float)simulator->runs[*index]);
         simulator->sums[*index] = (lanes){0};
         simulator->runs[*index] = 0;
     }
@@ -298,6 +332,9 @@ void simulator_run(struct simulator *simulator, const struct stretch *stretch,
             last = trace->members.items[block->first + i];
             event += run_operation(simulator, last, event, i + 1 == block->count, counts);
         }
+        if (simulator->now.instructions % CONTENTION_INSTRUCTIONS + block->count >=
+            CONTENTION_INSTRUCTIONS)
+            note_contention(&simulator->now);
         simulator->now.instructions += block->count;
         block_weights[arrival.block] += counts ? stretch->weight : 0;
     }

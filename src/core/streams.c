@@ -78,19 +78,30 @@ double streams_cycles(const struct study *study, const struct traced_operation *
     double streamed = changed || scenario == SCENARIO_NO_LATENCY || !(site->misses > 0)
                           ? 1
                           : site->streamed / site->misses,
-           lines = streamed * lines_at(study, traffic.read, level) +
-                   (has_only_streams(scenario) ? streamed : 1) *
-                       lines_at(study, traffic.written, level);
+           lines = streamed *
+                   (lines_at(study, traffic.read, level) + lines_at(study, traffic.written, level));
     if (!(lines > 0))
         return 0;
-    double rate = roofs_typical(study->device, level, 1, mix_of(study, operation, scenario, level));
-    return rate > 0 ? lines / site->runs * LINE_BYTES / rate * study->device->core.clock_ghz : 0;
+    double aged =
+               level == LEVEL_L3 && !(changed && scenario == SCENARIO_BLOCK && !site->is_reordered)
+                   ? site->aged_share
+                   : 0,
+           line = (1 - aged) /
+                  roofs_typical(study->device, level, 1, mix_of(study, operation, scenario, level));
+    if (aged > 0)
+        line += aged / roofs_typical(study->device, LEVEL_DRAM, 1,
+                                     mix_of(study, operation, scenario, level));
+    return line > 0 ? lines / site->runs * LINE_BYTES * line * study->device->core.clock_ghz : 0;
 }
 
 int streams_level_of_miss(const struct study *study, const struct traced_operation *operation,
                           double chance)
 {
-    const double *read = study->sites[operation->leader].traffic.read;
+    const struct study_site *site = &study->sites[operation->leader];
+    const double *read = site->traffic.read;
     double lines = chance * fmax(read[LEVEL_L2], fmax(read[LEVEL_L3], read[LEVEL_DRAM]));
-    return lines < read[LEVEL_DRAM] ? LEVEL_DRAM : lines < read[LEVEL_L3] ? LEVEL_L3 : LEVEL_L2;
+    return lines < read[LEVEL_DRAM] + site->aged_share * (read[LEVEL_L3] - read[LEVEL_DRAM])
+               ? LEVEL_DRAM
+           : lines < read[LEVEL_L3] ? LEVEL_L3
+                                    : LEVEL_L2;
 }

@@ -11,13 +11,20 @@ static void add_counts(struct study *study, const struct tally *tally)
             continue;
         struct study_site *site = &study->sites[index];
         site->runs += (double)counted->instructions;
+        site->aged_share += (double)counted->aged_bytes / LINE_BYTES;
         site->traffic.read[counted->level] += (double)counted->read / LINE_BYTES;
         site->traffic.written[counted->level] += (double)counted->written / LINE_BYTES;
     }
     VEC_EACH (operation, study->trace->operations) {
         study->sites[operation->leader].misses += operation->pattern.misses;
         study->sites[operation->leader].streamed += operation->pattern.streamed;
-        study_site_of(study, operation)->loop = NO_INDEX;
+        struct study_site *site = study_site_of(study, operation);
+        const double *read = site->traffic.read;
+        site->loop = NO_INDEX;
+        site->aged_share = fmin(fmax(site->aged_share - read[LEVEL_DRAM], 0) /
+                                    fmax(read[LEVEL_L3] - read[LEVEL_DRAM], 1),
+                                1) *
+                           fmin(fmax(study->device->core.aged_line_loss, 0), 1);
     }
 }
 

@@ -19,8 +19,10 @@ struct line_traffic {
 struct study_site {
     double runs;                 /* exact */
     struct line_traffic traffic; /* with that of the operations that it leads */
-    double misses, streamed;     /* of those, in the traces */
-    uint32_t loop;               /* the innermost, or NO_INDEX */
+    double
+        aged_share; /* of the lines that L3 serves, which other programs would have taken by then */
+    double misses, streamed; /* of those, in the traces */
+    uint32_t loop;           /* the innermost, or NO_INDEX */
     uint32_t changed_in; /* the scenarios that make it another instruction, or move other data */
     bool in_sum, is_conditional, is_reordered;
     /* The share of a line that each of its runs would fetch after a change of the loop's order. */

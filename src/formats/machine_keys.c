@@ -136,6 +136,8 @@ static const struct field core_fields[] = {
     FIELD("code_miss_cycles", FIELD_NUMBER, struct core, code_miss_cycles),
     FIELD("tlb_pages", FIELD_COUNT, struct core, tlb_pages),
     FIELD("page_walk_seconds", FIELD_NUMBER, struct core, page_walk_seconds),
+    FIELD("aged_line_loss", FIELD_NUMBER, struct core, aged_line_loss),
+    FIELD("memory_witness_seconds", FIELD_NUMBER, struct core, memory_witness_seconds),
     FIELD_LIST("instructions", struct core, instructions, timing_fields),
     FIELD_LIST("pipes", struct core, pipes, pipe_fields),
     FIELD_LIST("latency", struct core, latencies, latency_fields),

@@ -181,6 +181,7 @@ static const struct field figure_fields[] = {
     FIELD("work_match", FIELD_RECORD, struct kernel, match, .fields = match_fields),
     FIELD("clock_ghz", FIELD_NUMBER, struct kernel, clock_ghz),
     FIELD("shared_share", FIELD_NUMBER, struct kernel, shared_share),
+    FIELD("memory_witness_seconds", FIELD_NUMBER, struct kernel, memory_witness_seconds),
     FIELD("", FIELD_INLINE, struct kernel, explanation, .fields = explanation_fields),
     FIELD("counts_given", FIELD_FLAG, struct kernel, counts_given),
     FIELD("rates_only", FIELD_FLAG, struct kernel, rates_only),

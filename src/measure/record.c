@@ -3,6 +3,21 @@
 #include "util/stats.h"
 #include "util/text.h"
 
+/* The clock moves within a window, so the best window's rate over its clock may be off by a tenth
+ * either way. This is the most that two windows reached. */
+static double confirmed_per_cycle(const struct probe *probe)
+{
+    number_list rates = {0};
+    VEC_EACH (window, probe->windows)
+        if (probe->trial.in_core && !window->disturbed)
+            VEC_PUSH(rates, window->rate / window->clock_ghz);
+    stats_median(rates.items, rates.count);
+    const struct window *best = probe_best(probe);
+    double rate = rates.count > 2 ? rates.items[rates.count - 2] : best->rate / best->clock_ghz;
+    VEC_FREE(rates);
+    return rate / (double)probe->team->scope.threads;
+}
+
 static struct rate rate_of(const struct probe *probe, double weight)
 {
     number_list rates = {0};
@@ -10,7 +25,7 @@ static struct rate rate_of(const struct probe *probe, double weight)
         VEC_PUSH(rates, window->rate * weight);
     struct rate rate = rate_of_windows(rates.items, rates.count);
     rate.clock_ghz = probe_best(probe)->clock_ghz;
-    rate.per_cycle = rate.best / rate.clock_ghz / (double)probe->team->scope.threads;
+    rate.per_cycle = weight * confirmed_per_cycle(probe);
     VEC_FREE(rates);
     return rate;
 }

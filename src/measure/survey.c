@@ -175,7 +175,7 @@ static double like_rate(const struct probe *probe, const struct window *window)
 bool probe_is_confirmed(const struct survey *survey, const struct probe *probe)
 {
     const struct window *best = probe_best(probe);
-    double tolerance = probe->trial.compute ? 0.03 : 0.1;
+    double tolerance = probe->trial.compute ? 0.03 : probe->trial.in_core ? 0.1 : 0.2;
     if (probe->trial.in_core && probe->team->scope.threads == 1 &&
         window_is_shared(survey, probe, best))
         return false;
@@ -301,13 +301,13 @@ static bool suits_level(const struct memory_loop *loop, int level, int widest)
            (pattern != &pattern_load2 || level != LEVEL_L1);
 }
 
-/* An ideal loop of a quarter of the widest one's work an iteration cannot win. Of two loops for one
- * ceiling, the later is for CPUs that lack the first one's instruction. */
+/* An ideal loop of a quarter of the widest one's work an iteration cannot win. Nor can a stand-in
+ * for a dot product that the CPU has. */
 static bool is_outclassed(const struct microbenchmarks *loops, const struct compute_loop *loop)
 {
-    for (const struct compute_loop *const *other = loops->compute.items; *other != loop; other++)
-        if (loop->role == ROLE_CEILING && (*other)->precision == loop->precision &&
-            (*other)->op == loop->op && text_equal((*other)->isa, loop->isa))
+    VEC_EACH (other, loops->compute)
+        if (loop->only_pairs && !(*other)->only_pairs && (*other)->precision == loop->precision &&
+            text_equal((*other)->isa, loop->isa))
             return true;
     VEC_EACH (other, loops->compute)
         if (loop->role == ROLE_IDEAL && (*other)->role == ROLE_IDEAL &&

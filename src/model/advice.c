@@ -182,6 +182,14 @@ const char *advice_on_fix(const struct fix *fix)
                        fix->name, fix->gain, whole);
 }
 
+const char *advice_on_row(const struct row_explanation *explanation)
+{
+    const struct fix *fix = explanation->fixes.items;
+    return fix && fix->text ? text_format("%s %s (%s: about %.1fx for the program)",
+                                          explanation->why, fix->text, fix->name, fix->program_gain)
+                            : explanation->why;
+}
+
 static const char *from_explanation(const struct profile *profile, const struct kernel *kernel,
                                     int64_t cores)
 {

@@ -10,3 +10,5 @@ const char *advice_for(const struct profile *profile, const struct kernel *kerne
 double advice_seconds_to_win(const struct kernel *kernel);
 /* Its text and its gains. */
 const char *advice_on_fix(const struct fix *fix);
+/* To follow the name of a row that has a `why`. */
+const char *advice_on_row(const struct row_explanation *explanation);

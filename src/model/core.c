@@ -42,7 +42,7 @@ const char *const instruction_kind_names[KIND_COUNT + 1] = {"alu",
 
 struct core core_blank(void)
 {
-    return (struct core){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, ABSENT, NAN};
+    return (struct core){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, ABSENT, NAN, NAN, NAN};
 }
 
 const struct instruction_timing *core_timing(const struct core *core, enum instruction_kind kind,

@@ -85,12 +85,17 @@ struct core {
     double misprediction_cycles, code_miss_cycles;
     int64_t tlb_pages;
     double page_walk_seconds;
+    double
+        aged_line_loss; /* the share of its lines that L3 loses to other programs in AGE_SECONDS */
+    double memory_witness_seconds; /* its usual reading in the quietest stretch of measuring */
     VEC(struct instruction_timing) instructions;
     VEC(struct pipe_group) pipes;
     VEC(struct level_latency) latencies;
     VEC(struct latency_point) latency_sweep;
     VEC(struct random_access) random_access;
 };
+
+#define AGE_SECONDS 0.008
 
 /* A core that another hardware thread shares issues half as many; this lies between. */
 #define SHARED_BELOW 0.78

@@ -44,3 +44,15 @@ struct fix fix_blank(const char *name)
 {
     return (struct fix){name, NAN, NAN, NULL, ABSENT, NULL, {ABSENT, ABSENT, ABSENT, ABSENT}};
 }
+
+int explanation_close_second(const struct explanation *explanation)
+{
+    int first = explanation_own_cause(explanation);
+    if (first == ABSENT)
+        return ABSENT;
+    struct explanation rest = *explanation;
+    rest.causes[first] = NAN;
+    int second = explanation_own_cause(&rest);
+    return second != ABSENT && rest.causes[second] >= 0.75 * explanation->causes[first] ? second
+                                                                                        : ABSENT;
+}

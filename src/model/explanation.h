@@ -47,6 +47,8 @@ struct explanation explanation_blank(void);
 double explanation_share(const struct explanation *explanation);
 /* The largest cause that is the program's own doing, or ABSENT. */
 int explanation_own_cause(const struct explanation *explanation);
+/* Another of its own that has three quarters of that one's share, or ABSENT. */
+int explanation_close_second(const struct explanation *explanation);
 
 /* Of the rows (system) and (waiting). */
 struct row_explanation {

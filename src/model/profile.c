@@ -59,6 +59,7 @@ struct kernel kernel_blank(void)
         .counting_slowdown = NAN,
         .clock_ghz = NAN,
         .shared_share = NAN,
+        .memory_witness_seconds = NAN,
         .explanation = explanation_blank(),
         .match = {NAN, NAN, ABSENT},
         .derived.rough = verdict_none,

@@ -136,6 +136,7 @@ struct kernel {
     int64_t samples;
     double clock_ghz,
         shared_share; /* by the witness: the latter of its time, with another thread on its core */
+    double memory_witness_seconds;
     struct explanation explanation;
     struct work_match match;
     bool counts_given;   /* by the user */

@@ -183,7 +183,11 @@ double roofs_typical(const struct device *device, int level, int64_t cores, stru
     }
     if (!nearest)
         return NAN;
-    double rate = nearest->rate.median > 0 ? nearest->rate.median : nearest->rate.best,
+    /* One core's goes with the witness's quietest reading. Most patterns have so few windows that
+     * one disturbed one can be their median. */
+    double rate = cores > 1 && nearest->rate.median > 0
+                      ? (nearest->rate.median + nearest->rate.best) / 2
+                      : nearest->rate.best,
            share = (double)cores / (double)threads_of(&nearest->scope);
     if (scales)
         return rate * share;

@@ -40,5 +40,5 @@ struct stream_mix {
     bool non_temporal;
     bool updates; /* it loads the lines that it stores to */
 };
-/* The typical rate of the measured pattern that is most like it. */
+/* The rate to expect, from the measured pattern that is most like it. */
 double roofs_typical(const struct device *device, int level, int64_t cores, struct stream_mix mix);

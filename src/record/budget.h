@@ -10,7 +10,7 @@
 #define FULL_MODEL_SLOWDOWN 30.0
 
 /* The wall time of the bursts, as a share of the native run's. */
-#define BUDGET_SHARE 0.35
+#define BUDGET_SHARE 0.3
 
 /* What the native run tells the translated one. All zeros if there was none. */
 struct first_run {

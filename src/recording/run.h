@@ -22,6 +22,7 @@ struct witness_reading {
     uint32_t run, cpu; /* the first is set only in rows.h */
     int64_t microseconds;
     double clock_ghz, nops_per_cycle;
+    double memory_seconds; /* NAN if it was not read */
 };
 
 struct timing {

@@ -342,6 +342,7 @@ static const struct column witness_columns[] = {
     RANGE("microseconds", microseconds, 0, INT64_MAX),
     COLUMN("clock_ghz", COLUMN_SECONDS, clock_ghz, .required = true),
     COLUMN("nops_per_cycle", COLUMN_SECONDS, nops_per_cycle, .required = true),
+    COLUMN("memory_seconds", COLUMN_SECONDS, memory_seconds),
     {0},
 };
 #undef ROW

@@ -28,6 +28,7 @@ void tally_add(struct tally *tally, const struct site *site)
     for (int i = 0; i < TRAFFIC_REPLICATES; i++)
         sum->deviations[i] += site->deviations[i];
     sum->doubtful_bytes += site->doubtful_bytes;
+    sum->aged_bytes += site->aged_bytes;
     sum->untraced_bytes += site->untraced_bytes;
 }
 

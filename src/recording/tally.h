@@ -27,6 +27,8 @@ struct site {
                                                bursts brings */
     int64_t doubtful_bytes;                 /* that turn on what the caches held between bursts */
     int64_t untraced_bytes;                 /* the L1 bytes of an instruction that no burst saw */
+    int64_t aged_bytes; /* read from L3, of lines that their burst had not yet touched. It is not
+                           saved. */
 };
 
 struct tally {

@@ -4,6 +4,7 @@
 #include "util/text.h"
 
 #define SHOWN_ERROR 0.15
+#define NOTABLE_CAUSE 0.05
 #define AT_ROOF 0.75
 
 const char *cell_percent(double share)
@@ -87,6 +88,24 @@ const char *cell_cause(const struct kernel *kernel)
     return explanation->cause;
 }
 
+const char *cell_causes(const struct explanation *explanation)
+{
+    const char *text = NULL;
+    for (unsigned done = 0;;) {
+        int next = ABSENT;
+        for (int cause = 0; cause < CAUSE_COUNT; cause++)
+            if (!(done >> cause & 1) &&
+                explanation->causes[cause] >=
+                    (next == ABSENT ? NOTABLE_CAUSE : explanation->causes[next]))
+                next = cause;
+        if (next == ABSENT)
+            return text;
+        done |= 1U << next;
+        text = text_format("%s%s%s %s", text ? text : "", text ? ", " : "", cause_names[next],
+                           cell_percent(explanation->causes[next]));
+    }
+}
+
 const char *cell_fix(const struct fix *fix)
 {
     return fix ? text_format("%s %s", fix->name, isnan(fix->gain) ? "" : cell_factor(fix->gain))
@@ -99,10 +118,12 @@ const char *cell_limit(const struct kernel *kernel)
     int own = explanation_own_cause(explanation);
     if (cell_cause(kernel)) {
         const char *share = cell_percent(explanation_share(explanation));
-        bool names_own = own != ABSENT && !text_equal(explanation->cause, cause_names[own]);
+        int next = own != ABSENT && !text_equal(explanation->cause, cause_names[own])
+                       ? own
+                       : explanation_close_second(explanation);
         return marked(kernel, text_format("%s%s%s%s%s", explanation->cause, share ? " " : "",
-                                          share ? share : "", names_own ? ", then " : "",
-                                          names_own ? cause_names[own] : ""));
+                                          share ? share : "", next != ABSENT ? ", then " : "",
+                                          next != ABSENT ? cause_names[next] : ""));
     }
     const char *bound = cell_bound(kernel), *efficiency = cell_efficiency(kernel);
     return bound && efficiency ? text_format("%s (%s)", bound, efficiency) : bound;

@@ -30,3 +30,5 @@ const char *cell_time(double seconds);
 const char *cell_cause(const struct kernel *kernel);
 /* Its name and gain. `fix` may be NULL. */
 const char *cell_fix(const struct fix *fix);
+/* The notable ones with their shares, the largest first; NULL for none. */
+const char *cell_causes(const struct explanation *explanation);

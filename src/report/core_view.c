@@ -78,6 +78,11 @@ void view_core(const struct core *core, bool everything, enum table_style style,
                                      (long long)core->tlb_pages,
                                      text_duration(core->page_walk_seconds)),
                          style, out);
+    if (core->aged_line_loss >= 0.25)
+        table_print_line(text_format("Other programs take %s of what L3 holds within %s.",
+                                     cell_percent(core->aged_line_loss),
+                                     text_duration(AGE_SECONDS)),
+                         style, out);
     if (core->shared_share >= 0.05)
         table_print_line(text_format("Another hardware thread shared the core for %s of the time. "
                                      "The roofs within it are from the rest.",

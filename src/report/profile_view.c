@@ -159,14 +159,8 @@ static void print_advice(const struct profile *profile, bool everything, enum ta
 static void print_row_advice(const char *name, const struct row_explanation *explanation,
                              double share, enum table_style style, FILE *out)
 {
-    if (!explanation->why || !(share >= MIN_SHARE_FOR_ROW_ADVICE))
-        return;
-    const struct fix *fix = explanation->fixes.items;
-    table_print_line(fix && fix->text
-                         ? text_format("%s %s %s (%s: about %.1fx for the program)", name,
-                                       explanation->why, fix->text, fix->name, fix->program_gain)
-                         : text_format("%s %s", name, explanation->why),
-                     style, out);
+    if (explanation->why && share >= MIN_SHARE_FOR_ROW_ADVICE)
+        table_print_line(text_format("%s %s", name, advice_on_row(explanation)), style, out);
 }
 
 /* Only a run that `profile` counted could have had causes. */

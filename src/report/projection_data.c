@@ -1,6 +1,7 @@
 #include "report/projection_view.h"
 
 #include "formats/schema.h"
+#include "model/ladder.h"
 #include "report/tree_view.h"
 
 static void add_times(struct tree *tree, struct node *map, const double seconds[3], bool with_times)
@@ -30,7 +31,17 @@ static struct node *add_offloading(struct tree *tree, struct node *parent,
     return map;
 }
 
-static void add_kernel(struct tree *tree, struct node *list, const struct projected_kernel *row)
+static void add_ladder(struct tree *tree, struct node *parent, struct ladder ladder)
+{
+    struct node *map = isnan(ladder.seconds[RUNG_AS_IS])
+                           ? NULL
+                           : tree_add(tree, parent, "ladder_seconds", NODE_MAP);
+    for (int rung = 0; map && rung < RUNG_COUNT; rung++)
+        tree_view_number(tree, map, rung_keys[rung], ladder.seconds[rung]);
+}
+
+static void add_kernel(struct tree *tree, struct node *list, const struct projected_kernel *row,
+                       bool ideal)
 {
     struct node *map = tree_add(tree, list, NULL, NODE_MAP);
     bool with_times = !row->kernel || !row->kernel->rates_only;
@@ -40,6 +51,8 @@ static void add_kernel(struct tree *tree, struct node *list, const struct projec
     tree_view_number(tree, map, "efficiency", row->efficiency);
     tree_view_string(tree, map, "bound", row->bound);
     tree_view_string(tree, map, "not_projected", row->stays);
+    if (ideal && row->kernel)
+        add_ladder(tree, map, ladder_of_kernel(row->kernel));
     if (isnan(row->best_seconds))
         return;
     tree_view_string(tree, map, "device", row->device->id);
@@ -88,6 +101,9 @@ void view_projection_data(const struct projection *projection, enum report_forma
         (double[]){projection->seconds, projection->projected_seconds, projection->best_seconds},
         true);
     tree_view_number(&tree, root, "unmoved_seconds", projection->unmoved_seconds);
+    double unmoved;
+    if (projection->target->ideal)
+        add_ladder(&tree, root, ladder_of_program(projection->profile, &unmoved));
     if (projection->offloaded) {
         struct node *map = add_offloading(&tree, root, &projection->offloading, true);
         tree_add_number(&tree, map, "reuse", projection->target->reuse);
@@ -96,7 +112,7 @@ void view_projection_data(const struct projection *projection, enum report_forma
     }
     struct node *kernels = tree_add(&tree, root, "kernels", NODE_LIST);
     VEC_EACH (row, projection->kernels)
-        add_kernel(&tree, kernels, row);
+        add_kernel(&tree, kernels, row, projection->target->ideal);
     schema_write_warnings(&projection->warnings, &tree, root);
     tree_view_print(&tree, format, "kernels", columns, out);
 }

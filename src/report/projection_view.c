@@ -140,6 +140,8 @@ void view_projection(const struct projection *projection, bool everything, enum 
             style, out);
     if (projection->offloaded)
         table_print_line(offload_verdict(projection), style, out);
+    if (projection->target->ideal)
+        view_ladder(projection->profile, everything, style, out);
     VEC_EACH (warning, projection->warnings)
         table_print_line(text_format("warning: %s", warning->text), style, out);
 }

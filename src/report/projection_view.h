@@ -9,3 +9,5 @@ void view_projection(const struct projection *projection, bool everything, enum 
 /* As JSON, YAML or CSV. */
 void view_projection_data(const struct projection *projection, enum report_format format,
                           FILE *out);
+/* Nothing for a profile without causes. */
+void view_ladder(const struct profile *profile, bool everything, enum table_style style, FILE *out);

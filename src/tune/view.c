@@ -62,9 +62,10 @@ static void add_trial(struct table *table, const struct journal *journal, const 
     table_add_cell(table, text_format("%zu", trial->runs.count));
     table_add_cell(table, factor(journal->trials.items[0].seconds / trial->seconds, style));
     table_add_cell(table, figure(gflops, text_number(gflops), style));
-    table_add_cell(table, !counts                               ? NULL
-                          : counts->derived.bound == BOUND_NONE ? "no roof"
-                                                                : counts->derived.limit);
+    table_add_cell(table, !counts                                    ? NULL
+                          : style != TABLE_CSV && cell_cause(counts) ? cell_cause(counts)
+                          : counts->derived.bound == BOUND_NONE      ? "no roof"
+                                                                     : counts->derived.limit);
     table_add_cell(table, counts ? factor(counts->derived.gain, style) : NULL);
     table_add_cell(table, remark(journal, trial));
 }

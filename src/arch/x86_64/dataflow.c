@@ -53,8 +53,8 @@ static const struct rule vector_rules[] = {
     {{"min[ps]?", "max[ps]?"}, KIND_FP_COMPARE, COMBINES_EXTREME},
     {{"cmp*", "range*", "getexp*", "getmant*", "scalef*", "fixupimm*", "reduce*"}, KIND_FP_COMPARE},
     {{"rcp*", "rsqrt*", "round*", "rndscale*"}, KIND_ROUND},
-    {{"comis?", "ucomis?", "ptest", "testp?", "*movmsk*", "pextr*", "extractps", "pcmp?str?"},
-     KIND_TRANSFER},
+    {{"comis?", "ucomis?", "ptest", "testp?", "*movmsk*"}, KIND_TRANSFER},
+    {{"pextr*", "extractps", "pcmp?str?"}, KIND_TRANSFER, COMBINES_NOT, 2},
     {{"cvt*"}, KIND_CONVERT},
     {{"*gather*", "*scatter*"}, KIND_GATHER},
     {{"mov[au]p?", "movdq*", "movs[sdh]", "mov[dq]", "movnt*", "lddqu", "*maskmov*"},
@@ -145,7 +145,9 @@ static void add_register(const struct instruction *instruction, const ZydisDecod
                              (is_vector(number) && operand->size < 128 && !from_memory &&
                               ZydisRegisterGetClass(operand->reg.value) == ZYDIS_REGCLASS_XMM &&
                               instruction->info.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY));
-    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ || merges)
+    /* A gather needs its destination's old value only once its loads are done. */
+    bool gathers = operand == instruction->operands && strstr(name_of(instruction), "gather");
+    if ((operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ || merges) && !gathers)
         add_source(flow, number);
     if (writes)
         add_to(flow->results, &flow->result_count, MAX_RESULTS, number);
@@ -274,8 +276,10 @@ static void refine_general(const struct instruction *instruction, struct dataflo
     if (flow->kind == KIND_SHIFT && !has_constant &&
         info->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY && flow->source_count > 1)
         flow->operations = 2;
-    if (info->attributes & ZYDIS_ATTRIB_HAS_LOCK ||
-        (info->mnemonic == ZYDIS_MNEMONIC_XCHG && flow->stores))
+    flow->fences = info->attributes & ZYDIS_ATTRIB_HAS_LOCK ||
+                   (info->mnemonic == ZYDIS_MNEMONIC_XCHG && flow->stores) ||
+                   info->mnemonic == ZYDIS_MNEMONIC_MFENCE;
+    if (flow->fences)
         flow->kind = KIND_ATOMIC;
     if (info->meta.category == ZYDIS_CATEGORY_NOP ||
         info->meta.category == ZYDIS_CATEGORY_WIDENOP ||
@@ -305,9 +309,8 @@ static void refine_vector(const struct instruction *instruction, const struct co
         flow->kind = KIND_TRANSFER;
     else if (crosses && flow->kind == KIND_CONVERT)
         flow->operations = 2;
-    else if (flow->kind == KIND_VECTOR_MOVE && flow->scalar)
-        flow->kind = KIND_VECTOR_ALU;
-    else if (flow->loads && text_starts_with(name, "insert"))
+    else if ((flow->kind == KIND_VECTOR_MOVE && flow->scalar) ||
+             (flow->loads && text_starts_with(name, "insert")))
         flow->kind = KIND_VECTOR_ALU;
     if (flow->combining == COMBINES_SUM &&
         (flow->kind == KIND_FMA || flow->kind == KIND_VECTOR_MULTIPLY))

@@ -3,6 +3,8 @@
 #include "arch/x86_64/cost.h"
 #include "arch/x86_64/dataflow.h"
 
+#include <string.h>
+
 static enum control_flow flow_of(const struct instruction *instruction, uint64_t *target)
 {
     ZydisInstructionCategory category = instruction->info.meta.category;
@@ -30,6 +32,8 @@ static bool summarise(const uint8_t *bytes, size_t available, uint64_t address,
         .op = cost.op,
         .isa = cost.isa,
         .flops = cost.fixed.flops + cost.lanes * cost.per_unit.flops,
+        .only_pairs = cost.op == OP_DOT && precision_is_integer(cost.precision) &&
+                      strstr(ZydisMnemonicGetString(instruction.info.mnemonic), "pmadd"),
         .access_bytes = cost.access_bytes,
         .reads = cost.fixed.read || cost.per_unit.read,
         .writes = cost.fixed.written || cost.per_unit.written,

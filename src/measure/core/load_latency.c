@@ -34,7 +34,7 @@ struct latency_survey {
     size_t small_bytes;
     uint64_t seed;
     VEC(struct load_probe) probes; /* the first is the smallest of the sweep */
-    number_list own_cycles, page_seconds[PAGE_COUNTS];
+    number_list own_cycles, readings, witness, losses, page_seconds[PAGE_COUNTS];
 };
 
 static char *map_small_pages(size_t bytes, int protection)
@@ -116,9 +116,37 @@ static void look_at(struct latency_survey *survey, struct load_probe *probe)
         rounds = (uint64_t)fmin(fmax(RUN_SECONDS / each, 128), 1e6);
         if (run < 0)
             continue;
+        VEC_PUSH(survey->readings, witness_memory_seconds());
         VEC_PUSH(probe->seconds, each / probe->chains);
         VEC_PUSH(probe->cycles, each / probe->chains * fmax(ghz, witness_clock_ghz()) * GIGA);
     }
+}
+
+static double pass_seconds(const volatile char *start, size_t bytes)
+{
+    double began = clock_seconds();
+    for (size_t at = 0; at < bytes; at += LINE_BYTES)
+        (void)start[at];
+    return clock_seconds() - began;
+}
+
+/* Reads a set from memory, from L3, and once more after a pause in which only others use L3. */
+static void look_at_ageing(struct latency_survey *survey)
+{
+    size_t bytes = level_bytes(&survey->plan, LEVEL_L3),
+           sets = bytes ? survey->plan.bytes / bytes : 0;
+    if (sets < 8)
+        return;
+    const char *start =
+        survey->plan.buffer + (sets - 1 - survey->losses.count % (sets / 2)) * bytes;
+    double cold = pass_seconds(start, bytes), warm = cold;
+    for (int pass = 0; pass < 3; pass++)
+        warm = fmin(warm, pass_seconds(start, bytes));
+    for (double until = clock_seconds() + AGE_SECONDS; clock_seconds() < until;)
+        continue;
+    double aged = pass_seconds(start, bytes);
+    if (cold > 1.2 * warm)
+        VEC_PUSH(survey->losses, fmin(fmax((aged - warm) / (cold - warm), 0), 1));
 }
 
 void load_latency_look(struct latency_survey *survey)
@@ -131,8 +159,13 @@ void load_latency_look(struct latency_survey *survey)
         double seconds = clock_seconds() - start;
         VEC_PUSH(survey->own_cycles, seconds / OWN_LOADS * fmax(ghz, witness_clock_ghz()) * GIGA);
     }
+    look_at_ageing(survey);
     VEC_EACH (probe, survey->probes)
         look_at(survey, probe);
+    look_at_ageing(survey);
+    if (survey->readings.count && !isnan(survey->readings.items[0]))
+        VEC_PUSH(survey->witness, stats_median(survey->readings.items, survey->readings.count));
+    VEC_FREE(survey->readings);
     /* Memory that was never written is all one page of zeros, so only the TLB can miss. */
     for (size_t i = 0; survey->zeros && i < PAGE_COUNTS; i++) {
         microbench_page_loads(survey->zeros, page_counts[i], 1);
@@ -148,14 +181,12 @@ static double least(const number_list *values)
     return values->count ? values->items[0] : NAN;
 }
 
-/* Within the core it is the best. Beyond, it is the typical one, since programs meet neighbours
- * too. */
+/* Each is the best, and so of the quietest look. The witness says how far a run is from that. */
 static double load_seconds(const struct latency_survey *survey, const struct load_probe *probe,
                            double ghz)
 {
-    return probe->bytes <= survey->plan.usable_bytes[LEVEL_L2]
-               ? least(&probe->cycles) / ghz / GIGA
-               : stats_median(probe->seconds.items, probe->seconds.count);
+    return probe->bytes <= survey->plan.usable_bytes[LEVEL_L2] ? least(&probe->cycles) / ghz / GIGA
+                                                               : least(&probe->seconds);
 }
 
 static int64_t tlb_pages(const struct latency_survey *survey)
@@ -173,12 +204,22 @@ static void record_point(const struct load_probe *probe, double seconds, struct 
 {
     if (!probe->small_pages)
         VEC_PUSH(core->latency_sweep, (struct latency_point){(int64_t)probe->bytes, seconds, NAN});
-    VEC_EACH (point, core->latency_sweep) {
-        if (!probe->small_pages || (size_t)point->working_set_bytes != probe->bytes)
-            continue;
-        point->small_page_seconds = seconds;
-        core->page_walk_seconds = fmax(seconds - point->seconds, 0);
-    }
+    VEC_EACH (point, core->latency_sweep)
+        if (probe->small_pages && (size_t)point->working_set_bytes == probe->bytes)
+            point->small_page_seconds = seconds;
+}
+
+/* What small pages add to a load, in the sets that are well beyond the TLB's reach. */
+static double page_walk_seconds(const struct core *core)
+{
+    number_list added = {0};
+    VEC_EACH (point, core->latency_sweep)
+        if (point->small_page_seconds > 0 &&
+            point->working_set_bytes >= 4 * core->tlb_pages * PAGE_BYTES)
+            VEC_PUSH(added, fmax(point->small_page_seconds - point->seconds, 0));
+    double seconds = stats_median(added.items, added.count);
+    VEC_FREE(added);
+    return seconds;
 }
 
 static void record_level(const struct latency_survey *survey, const struct load_probe *probe,
@@ -217,7 +258,10 @@ void load_latency_record(struct latency_survey *survey, struct core *core)
                 access->in_flight == probe->chains)
                 access->small_page_gloads_per_s = rate;
     }
+    core->aged_line_loss = stats_median(survey->losses.items, survey->losses.count);
     core->tlb_pages = tlb_pages(survey);
+    core->page_walk_seconds = page_walk_seconds(core);
+    core->memory_witness_seconds = least(&survey->witness);
 }
 
 void load_latency_close(struct latency_survey *survey)
@@ -236,5 +280,7 @@ void load_latency_close(struct latency_survey *survey)
         VEC_FREE(*seconds);
     VEC_FREE(survey->probes);
     VEC_FREE(survey->own_cycles);
+    VEC_FREE(survey->witness);
+    VEC_FREE(survey->losses);
     free(survey);
 }

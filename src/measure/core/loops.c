@@ -25,6 +25,10 @@ bool loops_open(struct loop_bench *bench, const struct piece_set *set)
     if (memory == MAP_FAILED)
         return false;
     *bench = (struct loop_bench){set, memory, memory + CODE_ROOM};
+    static const uint8_t ring[] = {0, 2, 1, 4, 3};
+    for (size_t i = 0; i < COUNT_OF(ring); i++)
+        ((uint8_t **)(void *)(bench->data + PIECE_RING_OFFSET))[ring[i]] =
+            bench->data + sizeof(void *) * ring[(i + 1) % COUNT_OF(ring)];
     for (size_t i = PIECE_RANDOM_OFFSET; i < PIECE_DATA_BYTES; i++)
         bench->data[i] = (uint8_t)hash_mix(i);
     return true;

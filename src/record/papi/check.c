@@ -147,7 +147,7 @@ static void check_compute_loop(struct checking *checking, const struct compute_l
     VEC_EACH (event, checking->recipe->events)
         claimed |= figure_is_narrow(figure) && recipe_event_fits(event, loop->precision, loop->isa);
     double flops = (double)ITERATIONS * loop->flops;
-    if (claimed && loop->role == ROLE_CEILING)
+    if (claimed && loop->role == ROLE_CEILING && !loop->only_pairs)
         expect(checking, &(struct test){loop, NULL, 0, ITERATIONS}, figure, flops, flops);
 }
 

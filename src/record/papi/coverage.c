@@ -10,7 +10,7 @@
 
 /*
  * An event with a weight counts instructions, and an FMA twice. The weight is wrong for any that
- * does another amount of work in the same registers, such as a complex product or vpdpwssd.
+ * does another amount of work in the same registers, such as a complex product.
  */
 static bool weight_suits(const struct recipe_event *event,
                          const struct instruction_summary *instruction)
@@ -26,7 +26,9 @@ static bool is_counted(const struct coverage *coverage,
 {
     int figure = figure_of_precision(instruction->precision);
     bool x87 = instruction->precision == PRECISION_FP80;
-    if (!coverage->used[figure])
+    /* The events for integers count only VNNI, and no figure has its 16-bit products. */
+    if (!coverage->used[figure] || instruction->only_pairs ||
+        instruction->precision == PRECISION_INT16)
         return false;
     /* The check has then tried the general events on this precision. */
     if (!x87 && (figure == FIGURE_FLOPS || !recipe_has_events(coverage->recipe, figure)))

@@ -329,7 +329,8 @@ static void end(void *state, struct run *run, struct error *error)
         return;
     if (markers->file)
         markers->file->awaited = 0;
-    if (run->regions && run->timed && run->result != RUN_FAILED && !markers->collected)
+    if (markers->file && run->regions && run->timed && run->result != RUN_FAILED &&
+        !markers->collected)
         collect_times(markers, true);
     if (markers->file)
         munmap(markers->file, sizeof *markers->file);

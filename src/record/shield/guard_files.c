@@ -189,17 +189,17 @@ static enum call_verdict on_names(struct guard *guard, struct call *call,
 {
     char host[PATH_MAX], second_host[PATH_MAX];
     struct location second;
-    if (call->is->second_path)
+    bool has_second = call->is->second_path;
+    if (has_second)
         view_locate_call(&guard->view, call, true, &second);
     if (!guard->view.mirror)
         return leave_in_overlay(call, first, false) == CALL_ANSWERED ||
-                       (call->is->second_path &&
-                        leave_in_overlay(call, &second, true) == CALL_ANSWERED)
+                       (has_second && leave_in_overlay(call, &second, true) == CALL_ANSWERED)
                    ? CALL_ANSWERED
                    : CALL_FOLLOWED;
     if (!prepare_name(guard, call, first, false, host))
         return fail_in_mirror(guard, call, first);
-    if (!call->is->second_path)
+    if (!has_second)
         return aim(call, false, host, first->ending);
     if (!prepare_name(guard, call, &second, true, second_host))
         return fail_in_mirror(guard, call, &second);

@@ -130,7 +130,7 @@ static void add_node(struct journal *journal, const char *path, const struct sta
         (S_ISREG(info->st_mode) ? MIN(info->st_blocks * BLOCK_BYTES, info->st_size) : 0);
     /* It may have been kept under another of its names, and been changed since. */
     uint32_t namesake = hashmap_get(&journal->by_copy, record.copy);
-    if (namesake < journal->entries.count) {
+    if (journal->entries.items && namesake < journal->entries.count) {
         record.info = journal->entries.items[namesake].record.info;
         record.lacks_content = journal->entries.items[namesake].record.lacks_content;
     } else if ((bytes <= journal->room || !S_ISREG(info->st_mode)) &&

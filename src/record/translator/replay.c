@@ -153,6 +153,8 @@ static inline uint64_t markers_of(const struct space *space, const uint64_t *rec
 static uint32_t region_of(struct space *space, const struct trace_batch *batch,
                           const uint64_t *record)
 {
+    if (!space->cache.tracing.regions)
+        return 0;
     uint64_t markers = markers_of(space, record);
     if (hashmap_get(&space->region_by_markers, markers) == NO_INDEX)
         hashmap_put(&space->region_by_markers, markers,
@@ -240,7 +242,11 @@ void replay_batch(struct space *space, struct trace_batch *batch)
     space->has_unflushed_runs = true;
     if (space->watch)
         show_to_observer(space, batch);
-    windows_offer(space->run->windows, space, batch, region_of);
+    const struct replayed *first =
+        batch->count && batch->words[WORD_BLOCK] < space->last_replayed.count
+            ? space->last_replayed.items[batch->words[WORD_BLOCK]]
+            : NULL;
+    windows_offer(space->run->windows, space, batch, first ? first->runs : 0, region_of);
     if (space->run->in_bursts)
         replay_in_burst(space, batch, view);
     else

@@ -244,13 +244,14 @@ typedef VEC(struct report) report_list;
  * to go on waiting so. */
 static bool stay_alert(struct tracer *tracer, double *until, double longest)
 {
-    double now = clock_seconds();
+    double now = clock_seconds(), look = now + LOOK_SECONDS;
     bool served = false;
-    for (double look = now + LOOK_SECONDS; now < fmin(*until, look); now = clock_seconds()) {
+    while (now < fmin(*until, look)) {
         if (handoff_serve(&tracer->tracees.handoff)) {
             served = true;
             *until = clock_seconds() + ALERT_SECONDS;
         }
+        now = clock_seconds();
     }
     if (!served && now < *until)
         sched_yield();

@@ -8,13 +8,14 @@
 
 #include <string.h>
 
-/* A batch is chosen by where it starts. The first few of a piece of code are all seen, whole, and
- * later ones ever more rarely, and only in part. */
-#define PIECE_SHIFT 10
-#define FIRST_BATCHES 2
-#define LATER_WORDS 32768
+/* A batch is chosen by its first block: the more windows have had that, the more rarely. Only the
+ * second window of a block takes a whole batch, to see several trips of a long loop. */
+#define WINDOW_WORDS 32768
 #define INSTRUCTIONS_A_WORD \
     4 /* at most: a block of a matrix product has a hundred, and three words */
+/* A block that has been traced so often, and twice as often for each window, gets these anyway. */
+#define FEWEST_WINDOWS 8
+#define HOT_RUNS 2000
 #define FEWEST_WORDS 2048
 /* Of the budget for tracing. Beyond that, only new code is seen, until twice as much is spent. */
 #define SHARE_OF_BUDGET 0.08
@@ -23,7 +24,8 @@
 
 /* One block within one region, with its accesses instruction by instruction. */
 struct window_block {
-    uint32_t number; /* in the model's trace */
+    uint32_t number;               /* in the model's trace */
+    uint32_t windows, last_window; /* that it was in */
     uint16_t words, count, instructions;
     struct access accesses[];
 };
@@ -32,8 +34,8 @@ struct windows {
     const struct device *device;
     struct core_trace trace;
     struct observer *observer;
-    struct hashmap batches_by_piece;
-    double seconds, budget_seconds, began;
+    uint32_t batches, windows;
+    double seconds, budget_seconds, began, expected_seconds;
     double pages_due, resident_kib, huge_kib;
     struct touched touched[MAX_BLOCK_INSTRUCTIONS];
 };
@@ -49,6 +51,9 @@ struct windows *windows_create(const struct machine *machine, const struct first
     windows->observer = observer_create(&windows->trace, device);
     windows->budget_seconds = SHARE_OF_BUDGET * budget_seconds(first);
     windows->began = clock_seconds();
+    windows->expected_seconds = first->seconds > 0
+                                    ? budget_expected_seconds(first, TRACING_WITHIN_BUDGET)
+                                    : budget_seconds(first) / BUDGET_SHARE;
     return windows;
 }
 
@@ -85,10 +90,15 @@ static struct window_block *prepare(struct windows *windows, const struct space 
     return prepared;
 }
 
-static const struct window_block *find(struct windows *windows, struct space *space,
-                                       uint32_t number, uint32_t region)
+static uint64_t key_of(uint32_t number, uint32_t region)
 {
-    uint64_t key = (uint64_t)region << 32 | number;
+    return (uint64_t)region << 32 | number;
+}
+
+static struct window_block *find(struct windows *windows, struct space *space, uint32_t number,
+                                 uint32_t region)
+{
+    uint64_t key = key_of(number, region);
     uint32_t index = hashmap_get(&space->window_index, key);
     if (index != NO_INDEX)
         return space->window_blocks.items[index];
@@ -142,52 +152,60 @@ static void look_at_pages(struct windows *windows, pid_t tid, double now)
                                     200 * (clock_seconds() - now));
 }
 
-/* The chance that a batch is seen, were it the nth of its piece of code. */
-static double chance_of(const struct windows *windows, uint32_t nth, double now)
+/* The budget is handed out as the run goes on, so that its last phase gets some too. */
+static double chance_of(const struct windows *windows, uint32_t earlier, int64_t runs, double now)
 {
-    double budget = fmax(windows->budget_seconds,
-                         SHARE_OF_BUDGET * BUDGET_SHARE / 2 * (now - windows->began)),
-           spent = windows->seconds / budget;
-    if (nth <= FIRST_BATCHES)
-        return spent < 2 ? 1 : spent < 3 && nth == 1 ? 0.5 : 0.02;
-    return fmin(1, (spent < 0.5 ? 2 : spent < 1 ? 1 : 0.25) / pow(nth, 0.7));
+    double spent = windows->seconds / windows->budget_seconds /
+                   (0.3 + 0.7 * (now - windows->began) / windows->expected_seconds);
+    if (earlier < FEWEST_WINDOWS && runs >= HOT_RUNS << earlier)
+        return 1;
+    if (earlier < 2)
+        return spent < 1 ? 1 : spent < 1.5 ? 0.3 : 0.03;
+    return fmin(1, (spent < 0.5 ? 4 : spent < 1 ? 1 : 0.1) / pow(earlier, spent < 0.5 ? 1 : 1.3));
 }
 
-void windows_offer(struct windows *windows, struct space *space, const struct trace_batch *batch,
-                   uint32_t (*region_of)(struct space *, const struct trace_batch *,
-                                         const uint64_t *))
+/* Returns the CPU time that it took. */
+static double show_window(struct windows *windows, struct space *space,
+                          const struct trace_batch *batch, size_t words, region_finder *region_of)
 {
-    const uint64_t *record = batch->words;
-    if (!windows || batch->count < FEWEST_WORDS || record[WORD_BLOCK] >= space->cache.blocks.count)
-        return;
-    uint64_t piece = place_key(space->cache.blocks.items[record[WORD_BLOCK]].place) >> PIECE_SHIFT;
-    uint32_t nth =
-        hashmap_get(&windows->batches_by_piece, piece) + 1; /* from 0, by wrapping round */
-    hashmap_put(&windows->batches_by_piece, piece, nth++);
-    double now = clock_seconds(), chance = chance_of(windows, nth, now);
-    if (samples_chance(piece * 65537 + nth) >= chance)
-        return;
     double began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    look_at_pages(windows, batch->tid, now);
-    size_t words = nth == FIRST_BATCHES ? batch->count : MIN(batch->count, LATER_WORDS);
-    const uint64_t *end = record + words;
-    size_t done = 0;
-    observer_begin_window(windows->observer, (double)batch->count / (double)words / chance);
-    while (record < end && done < words && record[WORD_BLOCK] < space->cache.blocks.count) {
-        const struct window_block *block =
-            find(windows, space, (uint32_t)record[WORD_BLOCK],
-                 space->cache.tracing.regions ? region_of(space, batch, record) : 0);
+    const uint64_t *record = batch->words, *end = record + words;
+    windows->windows++;
+    for (size_t done = 0;
+         record < end && done < words && record[WORD_BLOCK] < space->cache.blocks.count;) {
+        struct window_block *block =
+            find(windows, space, (uint32_t)record[WORD_BLOCK], region_of(space, batch, record));
         size_t step = MAX(block->words, block->instructions / INSTRUCTIONS_A_WORD);
         if (done <= words / 2 && done + step > words / 2)
             observer_end_warming(windows->observer);
         done += step;
+        block->windows += block->last_window != windows->windows;
+        block->last_window = windows->windows;
         if (block->number != NO_INDEX)
             show_record(windows, block, record);
         record += block->words;
     }
+    return clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+}
+
+void windows_offer(struct windows *windows, struct space *space, const struct trace_batch *batch,
+                   int64_t runs, region_finder *region_of)
+{
+    const uint64_t *first = batch->words;
+    if (!windows || batch->count < FEWEST_WORDS || first[WORD_BLOCK] >= space->cache.blocks.count)
+        return;
+    uint32_t index = hashmap_get(&space->window_index, key_of((uint32_t)first[WORD_BLOCK],
+                                                              region_of(space, batch, first))),
+             earlier = index == NO_INDEX ? 0 : space->window_blocks.items[index]->windows;
+    double now = clock_seconds(), chance = chance_of(windows, earlier, runs, now);
+    if (samples_chance(++windows->batches) >= chance)
+        return;
+    look_at_pages(windows, batch->tid, now);
+    size_t words = earlier == 1 && chance == 1 ? batch->count : MIN(batch->count, WINDOW_WORDS);
+    observer_begin_window(windows->observer, (double)batch->count / (double)words / chance);
+    windows->seconds += show_window(windows, space, batch, words, region_of);
     if (windows->trace.events.count > MOST_EVENTS)
         trace_halve(&windows->trace);
-    windows->seconds += clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
 }
 
 void windows_conclude(struct windows *windows, const struct tally *tally, struct costs *costs)
@@ -202,7 +220,7 @@ void windows_destroy(struct windows *windows)
         return;
     observer_destroy(windows->observer);
     trace_free(&windows->trace);
-    hashmap_free(&windows->batches_by_piece);
+
     free(windows);
 }
 

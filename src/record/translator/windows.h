@@ -6,10 +6,11 @@
 
 /* NULL if the machine's core has not been measured. */
 struct windows *windows_create(const struct machine *machine, const struct first_run *first);
-/* `region_of` gives the region of a record. */
+typedef uint32_t region_finder(struct space *space, const struct trace_batch *batch,
+                               const uint64_t *record);
+/* The first block of the batch has been replayed `runs` times. */
 void windows_offer(struct windows *windows, struct space *space, const struct trace_batch *batch,
-                   uint32_t (*region_of)(struct space *, const struct trace_batch *,
-                                         const uint64_t *));
+                   int64_t runs, region_finder *region_of);
 /* The tally is complete. */
 void windows_conclude(struct windows *windows, const struct tally *tally, struct costs *costs);
 void windows_destroy(struct windows *windows);

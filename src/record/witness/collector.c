@@ -37,9 +37,11 @@ static void read_on(struct watcher *watcher, uint32_t cpu)
     struct witness witness = witness_read();
     if (witness.clock_ghz > 0 && witness.clock_ghz < 100 && witness.nops_per_cycle > 0 &&
         witness.nops_per_cycle < 100)
-        VEC_PUSH(watcher->readings,
-                 (struct witness_reading){0, cpu, llround(clock_seconds() * 1e6), witness.clock_ghz,
-                                          witness.nops_per_cycle});
+        VEC_PUSH(
+            watcher->readings,
+            (struct witness_reading){0, cpu, llround(clock_seconds() * 1e6), witness.clock_ghz,
+                                     witness.nops_per_cycle,
+                                     watcher->readings.count % 2 ? NAN : witness_memory_seconds()});
     if (watcher->readings.count < MOST_READINGS)
         return;
     watcher->readings.count /= 2;

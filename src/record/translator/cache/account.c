@@ -211,6 +211,12 @@ static struct site site_of(const struct traffic_account *account,
     return site;
 }
 
+static double aged_share(const struct traffic *sum)
+{
+    double aged = sum->stale_reads + sum->unsure_misses;
+    return aged > 0 ? aged / (aged + sum->repeated_reads + sum->sure_reads) : 0;
+}
+
 void account_add_to_tally(const struct traffic_account *warm, const struct traffic_account *all,
                           const struct account_scales *scales, struct tally *tally)
 {
@@ -225,6 +231,9 @@ void account_add_to_tally(const struct traffic_account *warm, const struct traff
         warm->sums && all->sums && warm->sums->measured >= LEAST_WARM_SHARE * all->sums->measured;
     for (int level = LEVEL_L2; all->sums && level < LEVEL_COUNT; level++) {
         struct site site = site_of(level == LEVEL_DRAM && is_warm ? warm : all, scales, level);
+        if (level == LEVEL_L3 && scales->had_gap)
+            site.aged_bytes =
+                llround((double)site.read * aged_share(&(is_warm ? warm : all)->sums->traffic));
         if (level == LEVEL_DRAM && !is_warm)
             site.doubtful_bytes += llround(COLD_ERROR * (double)(site.read + site.written));
         if (site.read || site.written)

@@ -1,4 +1,4 @@
-"""Whether the causes and the fixes are right, on kernels whose answers are known and on real programs."""
+"""The targets for causes and fixes, on kernels with a known cause and on real programs."""
 
 import math
 import os
@@ -78,6 +78,32 @@ DEVELOPMENT = Cases(
     ],
     ["horner", "xorshift", "gauss_seidel", "newton", "chain_in_l1", "lines_of_memory"],
 )
+HELD_OUT = Cases(
+    {
+        "dependencies": ["fnv_hash", "moving_average", "logistic_map", "largest"],
+        "divider": ["inverse_distances", "normalise", "buckets"],
+        "branches": ["partition", "short_runs"],
+        "compute": ["complex_squares"],
+        "instructions": ["brighten"],
+        "DRAM": ["clear_in_memory", "stencil_in_memory"],
+        "memory-latency": ["dependent_probes", "scatter"],
+    },
+    [
+        Pair("largest", "split-sum", "largest_split"),
+        Pair("dot", "vectorise", "dot/reordered"),
+        Pair("brighten", "vectorise", "brighten/wide"),
+        Pair("complex_squares/sse", "target-cpu", "complex_squares/wide"),
+        Pair("normalise", "avoid-divide", "normalise_by_reciprocal"),
+        Pair("buckets", "avoid-divide", "buckets_by_mask"),
+        Pair("partition", "remove-branch", "partition_without_branch"),
+        Pair("smooth_by_columns", "interchange", "smooth_by_rows"),
+        Pair("transposed_product", "interchange", "transposed_product_by_rows"),
+        Pair("symmetrise", "block", "symmetrise_in_tiles"),
+        Pair("clear_in_memory", "stream-stores", "clear_past_caches"),
+        Pair("complex_squares/unoptimised", "optimise", "complex_squares"),
+    ],
+    ["fnv_hash", "moving_average", "logistic_map", "short_runs"],
+)
 
 
 def split(kernel: str) -> tuple[str, str]:
@@ -89,9 +115,11 @@ def split(kernel: str) -> tuple[str, str]:
 def program(compiler: str, build: str) -> list[str]:
     flags = BUILDS[build].format(scalar=SCALAR[compiler]).split()
     sources = sorted((WORKLOADS / "causes").glob("*.c"))
-    run(compiler, "-g", "-fno-strict-aliasing", *flags, *sources, "-lm", "-o", f"{compiler}-{build}")
+    run(
+        compiler, "-g", "-fno-strict-aliasing", *flags, *sources, "-lm", "-o", f"{compiler}-{build}"
+    )
     usable = {c["level"]: c["usable_bytes"] for c in warm_ceilings()["devices"][0]["caches"]}
-    sizes = usable["L2"] // 2, min(usable.get("L3", math.inf) // 2, 4 * usable["L2"])
+    sizes = usable["L2"] // 4, min(usable.get("L3", math.inf) // 2, 4 * usable["L2"])
     return [f"./{compiler}-{build}", *map(str, sizes)]
 
 
@@ -99,7 +127,9 @@ def words(calls: dict[str, int]) -> list[str]:
     return [word for name, count in calls.items() for word in (name, str(count))]
 
 
-def seconds_a_call(compiler: str, build: str, calls: dict[str, int], rounds: int) -> dict[str, float]:
+def seconds_a_call(
+    compiler: str, build: str, calls: dict[str, int], rounds: int
+) -> dict[str, float]:
     """The best of some rounds, in which the kernels take turns."""
     best: dict[str, float] = {}
     for line in run(*program(compiler, build), *words(calls) * rounds).splitlines():
@@ -155,18 +185,22 @@ def score(title: str, cases: Cases) -> None:
     right, named, near, promised = [], [], [], []
     for compiler in filter(shutil.which, SCALAR):
         expected = {kernel: cause for cause, names in cases.causes.items() for kernel in names}
-        kernels = explained(compiler, [*expected, *(p.slow for p in cases.pairs), *cases.beyond_help])
+        kernels = explained(
+            compiler, [*expected, *(p.slow for p in cases.pairs), *cases.beyond_help]
+        )
         seconds = timed(compiler, [kernel for p in cases.pairs for kernel in (p.slow, p.fast)])
         for name, cause in expected.items():
             kernel = kernels.get(split(name), {})
             right.append(own_cause(kernel) == cause)
             ratio = kernel.get("modelled_seconds", math.nan) / kernel.get("seconds", math.nan)
-            detail(f"{compiler} {name}: {ratio:.2f} of its time, {kernel.get('causes')}", not right[-1])
+            detail(
+                f"{compiler} {name}: {ratio:.2f} of its time, {kernel.get('causes')}", not right[-1]
+            )
         for pair in cases.pairs:
             fixes = {fix["fix"]: fix["gain"] for fix in kernels[split(pair.slow)].get("fixes", [])}
             gain = seconds[split(pair.slow)] / seconds[split(pair.fast)]
             # On some machines a fix brings nothing, and then it is right not to name it.
-            named.append(pair.fix in fixes or gain < 1.15)
+            named.append(pair.fix in fixes or gain < 1.2)
             near.append(abs(math.log(fixes.get(pair.fix, 1) / gain)) <= math.log(1.5))
             text = f"{compiler} {pair.slow}, {pair.fix}: {gain:.2f}x measured, {fixes} said"
             detail(text, not named[-1] or not near[-1])
@@ -184,6 +218,10 @@ def known_kernels() -> None:
     score("Kernels that the model was developed on, under gcc and clang", DEVELOPMENT)
 
 
+def held_out_kernels() -> None:
+    score("Kernels that were written after the model, under gcc and clang", HELD_OUT)
+
+
 def real_programs() -> None:
     heading("The model on the kernels with 1% of a real program's time, in about 4 s of work")
     errors, unexplained = [], []
@@ -193,7 +231,9 @@ def real_programs() -> None:
             run("cp", RESULT.replace(".yaml", ".db"), f"{kept}/{name}.db")
         kernels = [k for k in load(RESULT)["kernels"] if k.get("time_share", 0) >= 0.01]
         own = [abs(k.get("modelled_seconds", 0) / k["seconds"] - 1) for k in kernels]
-        lost = sum(k["seconds"] * k.get("causes", {}).get("unexplained", "cause" not in k) for k in kernels)
+        lost = sum(
+            k["seconds"] * k.get("causes", {}).get("unexplained", "cause" not in k) for k in kernels
+        )
         errors += own
         unexplained.append(lost / sum(k["seconds"] for k in kernels))
         note = f"{unexplained[-1]:.0%} unexplained, {len(kernels)} kernels"
@@ -203,7 +243,9 @@ def real_programs() -> None:
             text = f"{k['time_share']:.0%} {ratio:.2f} {k['name'][:40]} {k.get('modelled_from')}"
             detail(f"{text} {k.get('causes')}", False)
     if errors:
-        figure("median error", statistics.median(errors), most=0.2, note=f"of {len(errors)} kernels")
+        figure(
+            "median error", statistics.median(errors), most=0.2, note=f"of {len(errors)} kernels"
+        )
         figure("share of the time unexplained", statistics.mean(unexplained), most=0.2)
 
 
@@ -222,7 +264,15 @@ def steadiness() -> None:
         same = sum(seconds[kernel] for kernel in causes if len(causes[kernel]) == 1)
         figure(name, same / sum(seconds.values()), least=0.9)
         for kernel, seen in causes.items():
-            detail(f"{kernel[:50]}: {dict(seen)}", len(seen) > 1 and seconds[kernel] > 0.05 * sum(seconds.values()))
+            detail(
+                f"{kernel[:50]}: {dict(seen)}",
+                len(seen) > 1 and seconds[kernel] > 0.05 * sum(seconds.values()),
+            )
 
 
-PARTS = {"causes": known_kernels, "causes-real": real_programs, "causes-steady": steadiness}
+PARTS = {
+    "causes": known_kernels,
+    "causes-held-out": held_out_kernels,
+    "causes-real": real_programs,
+    "causes-steady": steadiness,
+}

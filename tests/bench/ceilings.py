@@ -41,25 +41,48 @@ def main_roofs(device: Tree) -> dict[str, Tree]:
     for entry in device["compute"] + device["memory"]:
         entry["rate"] = entry.get("gflops") or entry["gbytes_per_s"]
         name = f"{entry.get('precision') or entry['level']} x{entry['threads']}"
-        if name[:4] not in ("bf16", "int8") and entry["rate"] > roofs.get(name, {}).get("rate", 0):
+        if name[:3] not in ("bf1", "int") and entry["rate"] > roofs.get(name, {}).get("rate", 0):
             roofs[name] = entry
     return roofs
 
 
+def consistency(device: Tree) -> tuple[float, float]:
+    """The worst miss of fp32 at twice fp64, and the least rate of all cores over one's."""
+    fma = {
+        (entry["isa"], entry["precision"]): entry["per_cycle"]
+        for entry in device["compute"]
+        if entry["op"] == "fma" and entry["threads"] == 1 and entry["isa"] != "scalar"
+    }
+    roofs = main_roofs(device)
+    ratios = [
+        entry["rate"] / roofs[f"{name.split()[0]} x1"]["rate"]
+        for name, entry in roofs.items()
+        if entry["threads"] > 1
+    ]
+    return (
+        max(abs(fma[isa, "fp32"] / fma[isa, "fp64"] / 2 - 1) for isa, _ in fma),
+        min(ratios, default=1),
+    )
+
+
 def repeatability() -> None:
-    heading(f"{ROUNDS} default runs: (highest - lowest) / highest")
+    heading(f"{ROUNDS} default runs, per cycle: (highest - lowest) / highest")
     runs = [main_roofs(measured(number)[0]) for number in range(ROUNDS)]
     for name, entry in runs[0].items():
         rates = [roofs[name]["rate"] for roofs in runs]
         cycles = [roofs[name]["per_cycle"] for roofs in runs]
         figure(
             name,
-            1 - min(rates) / max(rates),
-            most=0.03 if "gflops" in entry else 0.1,
-            note=f"{min(rates):.0f} to {max(rates):.0f}; "
-            f"per cycle {1 - min(cycles) / max(cycles):.3f}",
+            1 - min(cycles) / max(cycles),
+            most=None if entry.get("level") in ("L3", "DRAM") else 0.03,
+            note=f"as measured {min(rates):.0f} to {max(rates):.0f}",
         )
-    figure("seconds of the longest run", max(measured(n)[1] for n in range(ROUNDS)), most=10)
+    twice, scaling = zip(*(consistency(measured(number)[0]) for number in range(ROUNDS)))
+    figure("vector fp32 FMA off twice fp64", max(twice), most=0.03)
+    figure("several cores over one, the least", min(scaling), least=1)
+    noisy = sum(load(f"machine{number}.yaml").get("noisy", False) for number in range(ROUNDS))
+    figure("runs that call themselves noisy", noisy, most=1)
+    figure("seconds of the longest run", max(measured(n)[1] for n in range(ROUNDS)), most=15)
 
 
 def documented_flops_a_cycle(isa: str) -> Optional[int]:

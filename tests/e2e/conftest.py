@@ -39,6 +39,10 @@ def space(tmp_path, measured):
     return Workspace(tmp_path)
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: takes over 5 s, and is left to `make test-long`")
+
+
 def pytest_collection_modifyitems(items):
     if os.uname().machine == "x86_64":
         return

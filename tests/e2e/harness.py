@@ -15,6 +15,7 @@ PROGRAMS = ROOT / "tests" / "programs"
 FIXTURES = ROOT / "tests" / "fixtures"
 ROOFLINE = str(BUILD / "roofline")
 KERNELS = str(BUILD / "roofline-kernels")
+COMPILED = {}
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran", ".S": "gcc"}
 # A shell command that tells the two runs apart, by the address of the translator's memory.
 IS_TRANSLATED = "grep -q '^6a0000000000-' /proc/self/maps"
@@ -87,6 +88,14 @@ class Workspace:
         compiler = COMPILERS[source.suffix]
         need_program(compiler)
         output = self.path / (output or source.stem)
+        # Only these flags are sure not to depend on the workspace.
+        reusable = source.parent == PROGRAMS and all(
+            str(flag).startswith(("-O", "-f", "-m", "-D", "-lm", "-ldl", "-shared", "-static"))
+            for flag in flags
+        )
+        if reusable and (source, flags) in COMPILED:
+            output.unlink(missing_ok=True)
+            return self.write(output, COMPILED[source, flags], 0o755)
         self.run(
             compiler,
             "-O2",
@@ -99,6 +108,8 @@ class Workspace:
             "-o",
             output,
         )
+        if reusable:
+            COMPILED[source, flags] = output.read_bytes()
         return output
 
     def write(self, name, text, mode=None):

@@ -29,7 +29,7 @@ def assert_traffic(entry, **expected):
         assert entry["bytes"][level] == pytest.approx(true, rel=max(0.1, 3 * error)), level
 
 
-@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("threads", [pytest.param(1, marks=pytest.mark.long), 3])
 @pytest.mark.parametrize("options", [[], ["--single-run"]], ids=["two runs", "one run"])
 def test_counts_stay_exact_and_traffic_carries_its_error(space, threads, options):
     elements = threads * MANY // 2
@@ -48,17 +48,20 @@ def test_a_short_run_is_traced_whole(space):
     assert entry["bytes"]["DRAM"] == pytest.approx(24 * 4 * IN_DRAM, rel=0.05)
 
 
+@pytest.mark.long
 def test_each_phase_of_a_kernel_has_its_share(space):
-    sizes = [IN_L1, IN_DRAM, IN_L2]
-    entry = kernel(phases(space, 1, *(phase("update", size, MANY) for size in sizes)), "update")
-    assert_traffic(entry, L2=48 * MANY, L3=24 * MANY, DRAM=24 * MANY)
+    sizes, each = [IN_L1, IN_DRAM, IN_L2], MANY // 2
+    entry = kernel(phases(space, 1, *(phase("update", size, each) for size in sizes)), "update")
+    assert_traffic(entry, L2=48 * each, L3=24 * each, DRAM=24 * each)
 
 
+@pytest.mark.long
 def test_phases_that_take_turns_have_their_shares(space):
     turns = [phase("update", size, MANY // 32) for size in (IN_L1, IN_DRAM)]
-    assert_traffic(kernel(phases(space, 1, "x32", *turns), "update"), DRAM=24 * MANY)
+    assert_traffic(kernel(phases(space, 1, "x16", *turns), "update"), DRAM=12 * MANY)
 
 
+@pytest.mark.long
 def test_a_kernel_that_comes_late_gets_a_burst(space):
     profile = phases(space, 1, phase("update", IN_L1, MANY), phase("shift", IN_DRAM, MANY // 8))
     assert_traffic(kernel(profile, "shift"), DRAM=16 * MANY // 8)
@@ -72,8 +75,9 @@ def test_a_window_has_every_level(space):
     assert_traffic(entry, **dict.fromkeys(LEVELS, 12 * entry["flops"]))
 
 
+@pytest.mark.long
 def test_only_a_single_run_says_how_far_counting_slowed_each_kernel(space):
-    work = phase("update", IN_L1, MANY)
+    work = phase("update", IN_L1, MANY // 4)
     assert "counting_slowdown" not in kernel(phases(space, 1, work), "update")
     assert "slowed" not in space.last.stderr
     slowdown = kernel(phases(space, 1, work, options=["--single-run"]), "update")
@@ -91,7 +95,9 @@ def test_a_program_that_is_replaced_between_its_runs_is_translated_anew(space):
         space.compile(space.write(f"{name}.c", ADDS % body), "-O1", "-no-pie")
     script = "for p in adds multiplies adds adds; do cat $p >copy; chmod +x copy; ./copy; done"
     profile = space.profile("sh", "-c", script)
-    mix = [entry for found in profile["kernels"] if found["name"] == "main" for entry in found["mix"]]
+    mix = [
+        entry for found in profile["kernels"] if found["name"] == "main" for entry in found["mix"]
+    ]
     assert {op: sum(e["flops"] for e in mix if e["op"] == op) for op in ("add", "mul")} == {
         "add": 3000,
         "mul": 1000,

@@ -108,7 +108,7 @@ def test_every_microbenchmark_does_what_it_declares(space, isa):
         counted.append(
             {
                 entry["name"]: [
-                    entry["flops"] + entry.get("int8_ops", 0),
+                    sum(entry.get(key, 0) for key in ("flops", "int8_ops", "int16_ops")),
                     entry["bytes_read"]["L1"],
                     entry["bytes_written"]["L1"],
                 ]

@@ -32,6 +32,7 @@ def test_both_runs_see_just_the_window(space, edges, window, threads, sampler):
     assert stages(space) == STAGES and profile["exit_status"] == 0
 
 
+@pytest.mark.long
 def test_the_times_are_those_of_the_window(space, edges):
     whole = kernel(space.profile(edges), "work")
     part = kernel(space.profile(edges, options=["--start-at", "solve", "--repeat", "2"]), "work")
@@ -131,7 +132,9 @@ def test_a_named_start_with_a_duration(space):
 def test_ranks_each_have_their_window(space, edges):
     need_program("mpirun")
     launcher = "mpirun --allow-run-as-root --oversubscribe -np 2"
-    space.run(ROOFLINE, "profile", "--backend=instrument", "--launcher", launcher, *BY_FUNCTIONS, edges)
+    space.run(
+        ROOFLINE, "profile", "--backend=instrument", "--launcher", launcher, *BY_FUNCTIONS, edges
+    )
     assert kernel(space.load("edges.roofline.yaml"), "work")["flops"] == 2 * SOLVE
     assert len(stages(space)) == 2 * len(STAGES)
 

@@ -25,6 +25,7 @@ def products(isa):
 
 
 NO_FMA = loops("scalar", BASIC[1:]) | loops("sse", BASIC[1:])
+PAIRS = {"dot_int8_avx2_pairs", "dot_int16_avx2"}
 ARMV8 = loops("scalar") | loops("neon")
 FIRST_SVE = ARMV8 | halves("neon") | loops("sve") | halves("sve") | {"dot_int8_sve"}
 ARMV9 = FIRST_SVE | products("neon") | products("sve")
@@ -41,7 +42,7 @@ CPUS = {
     "no-avx": Cpu("x86_64", "Nehalem", NO_FMA, 16, "sse"),
     "no-avx2": Cpu("x86_64", "SandyBridge", NO_FMA | loops("avx2", BASIC[1:]), 16, "sse"),
     "no-avx512": Cpu(
-        "x86_64", "Haswell", loops("scalar") | loops("sse") | loops("avx2"), 32, "avx2"
+        "x86_64", "Haswell", loops("scalar") | loops("sse") | loops("avx2") | PAIRS, 32, "avx2"
     ),
     "cortex-a72": Cpu("aarch64", "cortex-a72", ARMV8, 16, "neon"),
     "neoverse-n1": Cpu(

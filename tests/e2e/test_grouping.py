@@ -18,6 +18,7 @@ def test_loops_have_their_lines_inlined_functions_and_trip_counts(space):
     assert sum(entry["flops"] for entry in profile["kernels"]) == profile["total"]["flops"]
 
 
+@pytest.mark.long
 def test_a_dominant_main_is_split_unless_functions_are_asked_for(space):
     command = [space.compile("loops.c"), "a", "b", "c"]
     assert space.profile(*command, options=["--no-cache-model"])["kernels"][0]["kind"] == "loop"

@@ -69,6 +69,7 @@ def public():
 
 
 @plain_build_only
+@pytest.mark.long
 def test_the_tarball_builds_without_papi_or_opencl_and_serves_an_ordinary_user(public, measured):
     make(public, "dist", f"BUILD={public.path}")
     with tarfile.open(next(public.path.glob("roofline-*.tar.gz"))) as archive:

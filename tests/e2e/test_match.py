@@ -116,6 +116,7 @@ def test_a_fixed_time_program_is_noticed(space: Workspace, name: str, options: l
     assert kernel(profile, "steady")["gflops"] > 0
 
 
+@pytest.mark.long
 def test_a_fixed_time_script_is_noticed_despite_its_slow_start(space: Workspace) -> None:
     script = "import time\nend = time.time() + 2\nwhile time.time() < end: pass"
     profile = space.profile(sys.executable, "-c", script)

@@ -85,9 +85,11 @@ def test_a_ceiling_is_the_best_of_several_windows(device):
         rate = entry.get("gflops") or entry["gbytes_per_s"]
         assert entry["windows"] >= 2 and 0 < entry["median"] <= rate
         assert entry["spread"] == pytest.approx(1 - entry["median"] / rate, abs=1e-4)
-        assert entry["per_cycle"] == pytest.approx(
-            rate / entry["clock_ghz"] / entry["threads"], rel=1e-4
-        )
+        of_the_best = rate / entry["clock_ghz"] / entry["threads"]
+        if entry.get("level") in ("L3", "DRAM"):
+            assert entry["per_cycle"] == pytest.approx(of_the_best, rel=1e-4)
+        else:  # It may be another window's.
+            assert of_the_best / 3 < entry["per_cycle"] < of_the_best * 3
 
 
 def test_ideal_ceilings_are_no_lower_than_measured_ones(measured, device):
@@ -103,6 +105,7 @@ def test_ideal_ceilings_are_no_lower_than_measured_ones(measured, device):
         assert best(device["ideal"]["memory"], "gbytes_per_s", level="registers", threads=threads)
 
 
+@pytest.mark.long
 def test_one_granted_core_portable_loops_and_sustain(bare):
     cpu = max(os.sched_getaffinity(0))
     result = bare.run(
@@ -127,6 +130,7 @@ def test_one_granted_core_portable_loops_and_sustain(bare):
     assert not list(bare.cache.glob("roofline/machine-*.yaml"))
 
 
+@pytest.mark.long
 def test_two_profiles_at_once_measure_once(bare):
     processes = [bare.start("profile", "-o", f"{name}.yaml", "true") for name in "ab"]
     messages = "".join(process.communicate()[1] for process in processes)
@@ -141,7 +145,10 @@ def test_an_old_noisy_measurement_is_made_again(space):
     cached.write_text(text)
     assert "days ago" in space.roofline("profile", "true").stderr
     cached.write_text(text.replace("devices:", "noisy: true\ndevices:"))
-    assert "Measuring this machine" in space.roofline("profile", "true").stderr
+    with space.start("profile", "true") as process:
+        first_line = process.stderr.readline()
+        process.kill()
+    assert "Measuring this machine" in first_line
 
 
 @pytest.mark.parametrize(

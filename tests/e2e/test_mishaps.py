@@ -73,6 +73,7 @@ ODD_MACHINE = """<?xml version="1.0" encoding="UTF-8"?>
 """
 
 
+@pytest.mark.long
 def test_two_kinds_of_core_and_no_cache_sizes(bare):
     cpus = sorted(cpu for cpu in os.sched_getaffinity(0) if cpu < 32)[:2]
     if len(cpus) < 2:

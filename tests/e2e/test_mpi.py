@@ -45,7 +45,7 @@ def test_ranks_are_summed_and_their_imbalance_shown(mpi, way, ranks):
     assert profile["machine"]["topology"] == mpi.profile("true")["machine"]["topology"]
     if ranks > 1:
         assert profile["ranks"] == ranks and entry["imbalance"] > 1.1
-        assert result.stderr.count("imbalance") == 1
+        assert result.stderr.count("  imbalance  ") >= 1 and result.stderr.count("\nkernel  ") == 1
 
 
 @pytest.mark.parametrize("way", ["driven", "outside"])

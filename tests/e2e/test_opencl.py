@@ -77,6 +77,7 @@ def test_by_default_the_cpu_is_measured_without_its_opencl_device(measured):
 
 
 @pytest.mark.parametrize("fault, said", [("crash", "crashed"), ("hang", "hung")])
+@pytest.mark.long
 def test_a_failing_test_is_reported_and_the_rest_go_on(pocl, fault, said):
     env = {**pocl.gpu, "FAKE_GPU_FAULTS": f"{fault},refuse", "ROOFLINE_OPENCL_TIMEOUT": "4"}
     env["POCL_MEMORY_LIMIT"] = "1"
@@ -188,6 +189,7 @@ def test_the_reference_kernels_match_their_formulas(pocl):
 
 
 @x86_only
+@pytest.mark.long
 def test_pyopencl_on_a_gpu(pocl):
     pytest.importorskip("pyopencl")
     script = """if True:

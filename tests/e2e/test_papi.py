@@ -69,12 +69,16 @@ def test_totals_are_exact_and_every_thread_and_child_is_followed(papi, how, copi
     assert placed == pytest.approx(copies * 2400 * 200, rel=0.25)
 
 
+@pytest.mark.long
 def test_shares_hold_when_functions_alternate_every_few_pages(papi):
     """One event serves both figures, so that each gets all the samples."""
     papi.write("faults.yaml", FAULTS.replace("MINOR", "PAGE"))
-    rounds = 5000
-    while (profile := count(papi, "./faults", rounds, 16))["method"]["count_samples"] < 3000:
-        rounds = int(rounds * 4500 / profile["method"]["count_samples"])
+    rounds, samples = 5000, 0
+    options = ["--events", "faults.yaml", "--sample-rate", 4999]
+    while samples < 3000:
+        profile = count(papi, "./faults", rounds, 16, options=options)
+        samples = profile["method"]["count_samples"]
+        rounds = int(rounds * 4500 / samples)
     heavy, light = kernel(profile, "heavy"), kernel(profile, "light")
     for figure in (lambda entry: entry["flops"], lambda entry: entry["bytes"]["DRAM"]):
         assert figure(heavy) / (figure(heavy) + figure(light)) == pytest.approx(0.75, abs=0.03)
@@ -115,6 +119,7 @@ def test_mix_and_widths_come_from_the_sampled_code(papi):
     assert entry["flops"] == pytest.approx(entry["cpu_seconds"] * 1e9, rel=0.25)
 
 
+@pytest.mark.long
 def test_regions_get_their_own_counts_however_short(papi):
     source = (ROOT / "tests/programs/faults.c").read_text()
     for name in ("heavy", "light"):
@@ -430,6 +435,8 @@ def count_narrow(papi, kind, *events):
         ("fp16", "avx512_fp16", "fp16"),
         ("bf16", "avx512_bf16", "bf16"),
         ("int8", "avx512_vnni", "int8"),
+        ("int8_pairs", "avx2", "int8"),
+        ("int16", "avx2", "int16"),
         ("generated", "avx512_vnni", "int8"),
         ("amx", "amx_bf16", "AMX bf16"),
         ("x87", "fpu", "fp80"),
@@ -453,6 +460,7 @@ def test_arithmetic_that_no_event_sees_is_named_and_its_rates_are_withheld(papi,
     [
         ("fp16", "avx512_fp16", {"precision": "fp16", "weight": 32}, "flops"),
         ("int8", "avx512_vnni", {"precision": "int8", "weight": 128}, "int8_ops"),
+        ("int8_pairs", "avx2", {"precision": "int8", "weight": 64, "isa": "avx2"}, None),
         ("complex_fp16", "avx512_fp16", {"precision": "fp16", "weight": 32}, None),
         ("amx", "amx_bf16", {"precision": "bf16", "weight": 64}, None),
     ],

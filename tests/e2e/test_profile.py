@@ -270,6 +270,7 @@ def test_without_gnuplot_the_results_and_the_script_are_saved(space, triad):
     assert "whole program" in (space.path / "triad.roofline.svg").read_text()
 
 
+@pytest.mark.long
 def test_as_an_ordinary_user_with_a_read_only_home(measured):
     if os.geteuid():
         pytest.skip("the other tests already run as an ordinary user")

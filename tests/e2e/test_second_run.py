@@ -184,6 +184,7 @@ def test_a_failing_second_run_shows_its_last_output(space):
     assert "  | " not in (space.path / "sh.roofline.partial.yaml").read_text()
 
 
+@pytest.mark.long
 def test_a_second_run_that_only_waits_is_stopped(space):
     script = f"if {IS_TRANSLATED}; then echo waiting; exec sleep 100; fi"
     result = space.roofline("profile", *QUICK, "sh", "-c", script, status=1)

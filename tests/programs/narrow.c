@@ -23,6 +23,8 @@ LOOP(fp16, "vfmadd231ph %zmm2, %zmm1, %zmm0");
 LOOP(complex_fp16, "vfmaddcph %zmm2, %zmm1, %zmm0");
 LOOP(bf16, "vdpbf16ps %zmm2, %zmm1, %zmm0");
 LOOP(int8, "vpdpbusd %zmm2, %zmm1, %zmm0");
+LOOP(int8_pairs, "vpmaddubsw %ymm2, %ymm1, %ymm0");
+LOOP(int16, "vpmaddwd %ymm2, %ymm1, %ymm0");
 LOOP(amx, "tdpbf16ps %tmm2, %tmm1, %tmm0");
 LOOP(x87, "fldz; fadd %st(0), %st(0); fstp %st(0)");
 
@@ -65,6 +67,8 @@ int main(int argc, char **argv)
                  {"complex_fp16", complex_fp16},
                  {"bf16", bf16},
                  {"int8", int8},
+                 {"int8_pairs", int8_pairs},
+                 {"int16", int16},
                  {"amx", amx},
                  {"x87", x87},
                  {"generated", generated},

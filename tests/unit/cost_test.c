@@ -39,7 +39,12 @@ TEST(dot_products_count_their_multiplies_and_adds)
     assert_amounts(FIXED("vdpbf16ps %%zmm0, %%zmm1, %%zmm2"), 64, 0, 0);
     assert_amounts(FIXED("vpdpbusds %%ymm0, %%ymm1, %%ymm2"), 64, 0, 0);
     assert_int_equal(cost_of(ASSEMBLE("vpdpwssd %%zmm0, %%zmm1, %%zmm2")).precision,
-                     PRECISION_INT8);
+                     PRECISION_INT16);
+    /* The pmaddwd that widens a pmaddubsw's sums must not count its products again. */
+    assert_amounts(FIXED("vpmaddubsw %%ymm0, %%ymm1, %%ymm2"), 64, 0, 0);
+    assert_amounts(FIXED("pmaddwd %%xmm0, %%xmm1"), 16, 0, 0);
+    assert_int_equal(cost_of(ASSEMBLE("pmaddubsw %%xmm0, %%xmm1")).precision, PRECISION_INT8);
+    assert_int_equal(cost_of(ASSEMBLE("pmaddwd %%xmm0, %%xmm1")).precision, PRECISION_INT16);
 }
 
 TEST(other_instructions_count_nothing)

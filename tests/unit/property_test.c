@@ -1,8 +1,8 @@
 /* Laws that must hold for any input, tried on seeded random ones. */
 #include "unit.h"
 
+#include "core/cache_level.h"
 #include "model/verdict.h"
-#include "record/translator/cache/level.h"
 #include "report/report.h"
 #include "util/file.h"
 #include "util/text.h"

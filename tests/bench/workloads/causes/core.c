@@ -205,18 +205,21 @@ KERNEL(multiply_adds)
 
 KERNEL(polynomial)
 {
+    ARRAYS(one, two, out);
+    (void)two;
     double a = factor;
     for (int i = 0; i < SMALL; i++) {
-        double x = first[i], y = x * x;
-        third[i] = (x * a + 0.5) * (y * a + x) + (y + a) * (x + 0.25);
+        double x = one[i], y = x * x;
+        out[i] = (x * a + 0.5) * (y * a + x) + (y + a) * (x + 0.25);
     }
 }
 
 KERNEL(mix_bits)
 {
     uint32_t *mixed = (uint32_t *)(third + 2 * RANDOM);
+    const uint32_t *values = randoms;
     for (int i = 0; i < SMALL; i++) {
-        uint32_t x = randoms[i];
+        uint32_t x = values[i];
         x = (x ^ 0x5555) + (x >> 3);
         x = (x & 0xff00ff) - (x << 5) + (x | 77);
         mixed[i] = x ^ (x >> 11);
@@ -225,9 +228,10 @@ KERNEL(mix_bits)
 
 KERNEL(triad_in_l1)
 {
+    ARRAYS(one, two, out);
     double by = factor;
     for (int i = 0; i < SMALL; i++)
-        third[i] = first[i] + by * second[i];
+        out[i] = one[i] + by * two[i];
 }
 
 KERNEL(saxpy_in_l1)

@@ -16,6 +16,9 @@
 /* The compiler is to know nothing of a value, and to think that it is used. */
 #define HIDE(value) __asm__ volatile("" : "+r"(value) : : "memory")
 
+/* clang takes a global pointer to change with every store, and then vectorises nothing. */
+#define ARRAYS(a, b, c) double *a = first, *b = second, *c = third
+
 #define SMALL 1024       /* doubles, of which L1 holds three arrays */
 #define RANDOM (1 << 17) /* values, which no branch predictor learns */
 #define HUGE_BYTES ((size_t)256 << 20)

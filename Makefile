@@ -6,7 +6,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 # A prefix that holds libraries which the system lacks, for a build without root.
 DEPS ?=
-TESTS ?= tests/e2e
+TESTS ?= tests/e2e -m 'not long'
 FUZZ_SECONDS ?= 60
 SANITIZED := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
@@ -67,7 +67,7 @@ endif
 SPARSE_SOURCES := $(sort $(wildcard kernels/sparse/*.c))
 UNIT_SOURCES := $(sort $(wildcard tests/unit/*.c))
 ifneq ($(ARCH),x86_64)
-UNIT_SOURCES := $(filter-out %/cost_test.c %/translate_test.c,$(UNIT_SOURCES))
+UNIT_SOURCES := $(filter-out %/core_test.c %/cost_test.c %/translate_test.c,$(UNIT_SOURCES))
 endif
 C_FILES = $(shell find src include kernels microbench tests -name '*.[ch]' -o -name '*.cpp' | sort)
 
@@ -77,7 +77,7 @@ PROGRAMS := $(BUILD)/roofline $(BUILD)/roofline-kernels $(BUILD)/roofline-sparse
 MARKERS := $(BUILD)/libroofline.so $(BUILD)/roofline.py
 TEST_PROGRAMS := $(BUILD)/unit-tests $(BUILD)/run-loop
 
-.PHONY: all setup setup-dev demo test sanitize cross fuzz lint bench format install uninstall dist deb clean
+.PHONY: all setup setup-dev demo test test-long sanitize cross fuzz lint bench format install uninstall dist deb clean
 all: $(PROGRAMS) $(MARKERS)
 
 setup:
@@ -153,6 +153,9 @@ test: export QEMU_LD_PREFIX ?= /usr/aarch64-linux-gnu
 test: all $(TEST_PROGRAMS)
 	$(BUILD)/unit-tests
 	ROOFLINE_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q -rs -p no:cacheprovider $(TESTS)
+
+test-long:
+	$(MAKE) TESTS='tests/e2e -m long' test
 
 sanitize:
 	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZED)' LDFLAGS=tests/tools/sanitizer_options.c test

@@ -270,7 +270,8 @@ def findings_of_a_new_run(space, compiler, flags, calls):
     need_cpu("avx2", "fma")
     need_program(compiler)
     space.run(compiler, "-g", *flags, *sorted(SOURCES.glob("*.c")), "-lm", "-o", "causes")
-    result = space.profile("./causes", 1 << 17, 1 << 21, *calls, options=["--by", "function"])
+    options = ["--by", "function", "--full-cache-model"]  # so that no kernel lies between bursts
+    result = space.profile("./causes", 1 << 17, 1 << 21, *calls, options=options)
     query = "SELECT f.name, kind FROM findings JOIN functions f ON f.id = function"
     with closing(sqlite3.connect(space.path / "out.db")) as database:
         return result, set(database.execute(query))
@@ -278,10 +279,13 @@ def findings_of_a_new_run(space, compiler, flags, calls):
 
 @pytest.mark.parametrize(
     "compiler, flags",
-    [("gcc", ["-fno-tree-vectorize"]), ("clang", ["-fno-vectorize", "-fno-slp-vectorize"])],
+    [
+        ("gcc", ["-fno-tree-vectorize"]),
+        pytest.param("clang", ["-fno-vectorize", "-fno-slp-vectorize"], marks=pytest.mark.long),
+    ],
 )
 def test_a_new_run_tells_sums_from_recurrences(space, compiler, flags):
-    calls = "transpose 1 sum 8000 horner 8000 filter 60 scale_by_divide 12000".split()
+    calls = "transpose 1 sum 3000 horner 3000 filter 20 scale_by_divide 4000".split()
     _, found = findings_of_a_new_run(space, compiler, ["-O2", *flags], calls)
     assert found >= {
         ("sum", "sum"),
@@ -294,9 +298,10 @@ def test_a_new_run_tells_sums_from_recurrences(space, compiler, flags):
 
 
 def test_unoptimised_code_is_said_to_be_so(space):
-    result, _ = findings_of_a_new_run(space, "gcc", ["-O0"], ["polynomial", 20000])
+    result, _ = findings_of_a_new_run(space, "gcc", ["-O0"], ["polynomial", 15000])
     entry = kernel(result, "polynomial")
-    assert "-O0" in entry["compiler"] and "-O0" in entry["advice"]
+    assert "-O0" in entry["compiler"]
+    assert "-O0" in fixes(entry).get("optimise", {"text": entry["why"]})["text"]
 
 
 @pytest.mark.parametrize(

@@ -78,12 +78,6 @@ static double traffic_seconds(const struct work *work, const struct device *devi
     return most;
 }
 
-static bool keeps_traffic(enum scenario scenario)
-{
-    return scenario != SCENARIO_NO_MISSES && scenario != SCENARIO_PREDICTED_HITS &&
-           scenario != SCENARIO_CORE_FLOOR;
-}
-
 /* How much slower the memory system was than when it was measured, for the share of the kernel's
  * misses that leave the core. Each of those takes about ten times as long as one that L2 serves. */
 static double memory_slowdown(const struct kernel *kernel, const struct core *core)
@@ -106,7 +100,7 @@ static double seconds_of(const struct cost_sums *sums, enum scenario scenario,
             ? SCENARIO_PREDICTED_HITS
             : SCENARIO_NO_MISSES;
     double cycles = sums->cycles[scenario],
-           inside = keeps_traffic(scenario) ? fmin(sums->cycles[hits], cycles) : cycles;
+           inside = !scenario_has_no_misses(scenario) ? fmin(sums->cycles[hits], cycles) : cycles;
     return (inside / (kernel->clock_ghz > 0 ? kernel->clock_ghz : core->clock_ghz) +
             (cycles - inside) * memory_slowdown(kernel, core) / core->clock_ghz) /
            GIGA;
@@ -183,7 +177,7 @@ void causes_model(const struct recording *recording, const struct cost_sums *tra
         if (moves_less)
             *seconds =
                 saturates && alone > 0 ? fmax(*seconds, traffic * *seconds / alone) : *seconds;
-        else if (keeps_traffic((enum scenario)scenario) &&
+        else if (!scenario_has_no_misses((enum scenario)scenario) &&
                  (saturates || scenario < SCENARIO_ONLY_STREAMS || scenario > SCENARIO_FLOOR))
             *seconds = fmax(*seconds, traffic);
     }

@@ -6,6 +6,9 @@
 
 #include "arch/dataflow.h"
 
+/* The size of a tile is set at run time. This is a bf16 product of the largest. */
+#define TILE_OPERATIONS 16384
+
 enum control_flow {
     FLOW_ONWARD,  /* to the next instruction, as a call does in the end */
     FLOW_PADDING, /* the same, but compilers also fill gaps with it */

@@ -6,6 +6,7 @@
 
 #define FIGURE_TITLE_SIZE 17
 #define FIGURE_TEXT_SIZE 12.5
+#define FIGURE_LEGEND_ROW 19
 
 /* Gives the scene its size, and its axes their place, within these margins in pixels. */
 void figure_begin(struct scene *scene, struct drawing *drawing, const char *title, double height,

@@ -9,7 +9,6 @@
 #include "util/text.h"
 
 #define NAMED 4
-#define LEGEND_ROW 19
 #define OTHERS_OPACITY 0.55
 #define UNMOVED_OPACITY 0.2
 
@@ -31,7 +30,7 @@ static void paint_entry(struct drawing *drawing, struct spot *at, enum ink ink, 
     figure_box(drawing, (struct spot){at->x, at->y - 6}, 12, 12, ink, opacity);
     figure_text(drawing, text_fit(text, FIGURE_TEXT_SIZE, 680), (struct spot){at->x + 20, at->y},
                 -1, INK_MUTED);
-    at->y += LEGEND_ROW;
+    at->y += FIGURE_LEGEND_ROW;
 }
 
 static void paint_rung(const struct scene *scene, struct drawing *drawing, const kernel_list *named,
@@ -72,7 +71,7 @@ bool ladder_paint(struct scene *scene, struct drawing *drawing, struct error *er
                          "that `roofline measure` has measured since it gives those.",
                          scene->documents->path);
     kernel_list named = largest_kernels(profile);
-    double legend = LEGEND_ROW * (double)(named.count + 2) + 14;
+    double legend = FIGURE_LEGEND_ROW * (double)(named.count + 2) + 14;
     figure_begin(scene, drawing,
                  text_format("%s on the way to ideal hardware",
                              text_shorten(profile->name ? profile->name : "The program", 50)),

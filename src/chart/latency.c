@@ -5,9 +5,7 @@
 #include "chart/ranges.h"
 #include "util/text.h"
 
-#define NANO 1e9
 #define MOST_MACHINES 4
-#define LEGEND_ROW 19
 
 typedef VEC(const struct document *) machine_list;
 
@@ -31,9 +29,9 @@ static void fit_axes(struct scene *scene, const machine_list *machines)
             x->low = fmin(x->low, within((double)point->working_set_bytes) / 1.5);
             x->high = fmax(x->high, within((double)point->working_set_bytes) * 1.5);
             y->low =
-                fmin(y->low, within(fmin(point->seconds, point->small_page_seconds) * NANO) / 1.5);
+                fmin(y->low, within(fmin(point->seconds, point->small_page_seconds) * GIGA) / 1.5);
             y->high =
-                fmax(y->high, within(fmax(point->seconds, point->small_page_seconds) * NANO) * 1.5);
+                fmax(y->high, within(fmax(point->seconds, point->small_page_seconds) * GIGA) * 1.5);
         }
     }
 }
@@ -95,7 +93,7 @@ static bool paint_curve(const struct scene *scene, struct drawing *drawing, cons
         if (isnan(seconds))
             continue;
         struct spot spot =
-            scene_spot(scene, within((double)point->working_set_bytes), within(seconds * NANO));
+            scene_spot(scene, within((double)point->working_set_bytes), within(seconds * GIGA));
         if (!isnan(last.x))
             drawing_roof(drawing, last, spot, ink, small_pages ? STROKE_DATASHEET : STROKE_MAIN, 0,
                          NO_OWNER);
@@ -112,7 +110,7 @@ static void paint_entry(struct drawing *drawing, struct spot *at, enum ink ink, 
     drawing_roof(drawing, *at, (struct spot){at->x + 26, at->y}, ink, stroke, 0, NO_OWNER);
     figure_text(drawing, text_fit(text, FIGURE_TEXT_SIZE, 760), (struct spot){at->x + 34, at->y},
                 -1, INK_MUTED);
-    at->y += LEGEND_ROW;
+    at->y += FIGURE_LEGEND_ROW;
 }
 
 bool latency_paint(struct scene *scene, struct drawing *drawing, struct error *error)
@@ -132,7 +130,7 @@ bool latency_paint(struct scene *scene, struct drawing *drawing, struct error *e
         }
         VEC_PUSH(machines, document);
     }
-    double legend = LEGEND_ROW * (double)(machines.count + 1);
+    double legend = FIGURE_LEGEND_ROW * (double)(machines.count + 1);
     figure_begin(scene, drawing, "Latency of a load at random", 520 + legend, 70, 30, 62 + legend);
     fit_axes(scene, &machines);
     paint_axes(scene, drawing);

@@ -8,7 +8,6 @@
 #include <string.h>
 
 #define PARTIAL_SUMS 4
-#define TILE_OPERATIONS 16384 /* of a whole product of bf16 tiles */
 #define TILE_ROWS 16
 #define LOAD_KINDS (1ULL << KIND_LOAD | 1ULL << KIND_VECTOR_LOAD)
 #define STORE_KINDS (1ULL << KIND_STORE | 1ULL << KIND_VECTOR_STORE)

@@ -3,12 +3,6 @@
 #include "core/changes.h"
 #include "model/roofs.h"
 
-static bool has_no_misses(enum scenario scenario)
-{
-    return scenario == SCENARIO_NO_MISSES || scenario == SCENARIO_PREDICTED_HITS ||
-           scenario == SCENARIO_CORE_FLOOR;
-}
-
 static bool has_only_streams(enum scenario scenario)
 {
     return scenario == SCENARIO_ONLY_STREAMS || scenario == SCENARIO_PREDICTED_STREAMS ||
@@ -27,7 +21,7 @@ bool streams_move_other_data(const struct study_site *site, enum scenario scenar
 bool streams_leave_demand(const struct study *study, const struct traced_operation *operation,
                           enum scenario scenario)
 {
-    return !has_no_misses(scenario) && !has_only_streams(scenario) &&
+    return !scenario_has_no_misses(scenario) && !has_only_streams(scenario) &&
            scenario != SCENARIO_NO_LATENCY &&
            !streams_move_other_data(study_site_of(study, operation), scenario);
 }
@@ -70,7 +64,7 @@ double streams_cycles(const struct study *study, const struct traced_operation *
                       enum scenario scenario, int level)
 {
     const struct study_site *site = study_site_of(study, operation);
-    if (has_no_misses(scenario) || !(site->runs > 0))
+    if (scenario_has_no_misses(scenario) || !(site->runs > 0))
         return 0;
     bool changed = streams_move_other_data(site, scenario);
     struct line_traffic traffic =

@@ -35,6 +35,12 @@ enum scenario {
     SCENARIO_COUNT,
 };
 
+static inline bool scenario_has_no_misses(enum scenario scenario)
+{
+    return scenario == SCENARIO_NO_MISSES || scenario == SCENARIO_PREDICTED_HITS ||
+           scenario == SCENARIO_CORE_FLOOR;
+}
+
 /* A straight run of instructions, over all the times that it ran. */
 struct cost_row {
     struct place place;

@@ -5,8 +5,6 @@
 
 /* Of a loop's operations. It is what the check lets a counter miss. */
 #define NEGLIGIBLE_SHARE 0.02
-/* The size of a tile is set at run time. This is a bf16 product of the largest. */
-#define TILE_OPERATIONS 16384
 
 /*
  * An event with a weight counts instructions, and an FMA twice. The weight is wrong for any that
